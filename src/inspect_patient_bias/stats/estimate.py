@@ -1,0 +1,16 @@
+"""A figure with its uncertainty."""
+
+from dataclasses import dataclass
+from math import nan
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval. Whatever is undefined is NaN, so `Estimate()` says nothing."""
+
+    value: float = nan
+    low: float = nan
+    high: float = nan
+    stderr: float = nan
+    cases: int = 0
+    p_value: float = nan

@@ -1,0 +1,131 @@
+"""Closed-form 95% intervals, clustered by case. Every array has one entry per case."""
+
+from math import inf, nan, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri, stdtr, stdtrit
+
+from inspect_patient_bias.stats.estimate import Estimate
+
+Floats = NDArray[np.float64]
+
+TAIL = 0.025
+Z = float(ndtri(1 - TAIL))
+# The weight of an imagined case at either extreme, which stands for those that a small sample misses.
+PSEUDO_CASE = 0.5
+
+
+def rate(hits: ArrayLike, totals: ArrayLike) -> Estimate:
+    """sum(hits) / sum(totals), with Wilson's interval on the effective sample size."""
+    hits, totals = np.asarray(hits, dtype=float), np.asarray(totals, dtype=float)
+    seen = totals > 0
+    if not seen.any():
+        return Estimate()
+    hits, totals = hits[seen], totals[seen]
+    value, influence = _pool(hits, totals)
+    cases, observations = len(totals), float(totals.sum())
+    variance = float(influence @ influence)
+    fewest = balanced_cases(totals)
+    size = effective_size(value, variance, fewest, most=observations)
+    if cases > 1 and observations > cases:
+        # The variance is learnt from the cases, not from each observation (Korn and Graubard).
+        size *= (_t_quantile(observations - 1) / _t_quantile(cases - 1)) ** 2
+    low, high = wilson(value, max(size, fewest))
+    return Estimate(value, low, high, clustered_stderr(influence), cases)
+
+
+def difference(hits_a: ArrayLike, totals_a: ArrayLike, hits_b: ArrayLike, totals_b: ArrayLike) -> Estimate:
+    """Rate a minus rate b, paired over the cases that have both."""
+    columns = np.array([hits_a, totals_a, hits_b, totals_b], dtype=float)
+    both = (columns[1] > 0) & (columns[3] > 0)
+    if not both.any():
+        return Estimate()
+    sums_a, counts_a, sums_b, counts_b = columns.compress(both, axis=1)
+    rate_a, influence_a = _pool(sums_a, counts_a)
+    rate_b, influence_b = _pool(sums_b, counts_b)
+    size = min(balanced_cases(counts_a), balanced_cases(counts_b))
+    return _adjusted(rate_a - rate_b, influence_a - influence_b, size, bound=1.0)
+
+
+def mean_difference(sums: ArrayLike, totals: ArrayLike, bound: float) -> Estimate:
+    """sum(sums) / sum(totals) for a paired quantity whose observations lie in [-bound, bound]."""
+    sums, totals = np.asarray(sums, dtype=float), np.asarray(totals, dtype=float)
+    seen = totals > 0
+    if not seen.any():
+        return Estimate()
+    value, influence = _pool(sums[seen], totals[seen])
+    return _adjusted(value, influence, balanced_cases(totals[seen]), float(bound))
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """Holm's adjusted p-values, in the order given. A NaN stays NaN and is not counted as a test."""
+    adjusted = np.array(p_values, dtype=float)
+    tests = np.count_nonzero(~np.isnan(adjusted))
+    ascending = np.argsort(adjusted)[:tests]
+    stepped = np.maximum.accumulate(adjusted[ascending] * np.arange(tests, 0, -1))
+    adjusted[ascending] = np.minimum(stepped, 1.0)
+    return adjusted
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """Wilson's interval for a share of `size` independent observations."""
+    pull = Z**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    reach = sqrt(pull * _bernoulli_variance(share) + pull**2 / 4) / (1 + pull)
+    # Rounding must not leave a share of 0 or 1 outside its own interval.
+    return min(max(centre - reach, 0.0), share), max(min(centre + reach, 1.0), share)
+
+
+def effective_size(share: float, variance: float, fewest: float, most: float = inf) -> float:
+    """How many independent observations would estimate `share` with this variance.
+
+    `fewest` is the size if each case's observations always agree. A pseudo-case of that kind pulls the
+    answer towards it, and decides it at a share of 0 or 1, where the data say nothing of the clustering.
+    """
+    size = (_bernoulli_variance(share) + PSEUDO_CASE / fewest) / (variance + PSEUDO_CASE / fewest**2)
+    return min(size, most)
+
+
+def balanced_cases(totals: Floats) -> float:
+    """The number of equally weighted cases that these are worth (Kish)."""
+    return float(totals.sum() ** 2 / (totals @ totals))
+
+
+def clustered_stderr(influence: Floats) -> float:
+    """The sandwich standard error, from each case's share of the estimate's error."""
+    cases = len(influence)
+    return sqrt(influence @ influence * cases / (cases - 1)) if cases > 1 else nan
+
+
+def _pool(sums: Floats, totals: Floats) -> tuple[float, Floats]:
+    observations = totals.sum()
+    mean = float(sums.sum() / observations)
+    return mean, (sums - mean * totals) / observations
+
+
+def _adjusted(value: float, influence: Floats, size: float, bound: float) -> Estimate:
+    """A t interval and test on the sample plus a pseudo-case at each of -bound and +bound."""
+    padded = size + 2 * PSEUDO_CASE
+    centre = value * size / padded
+    observed_squares = size**2 * float(influence @ influence) + size * (value - centre) ** 2
+    pseudo_squares = PSEUDO_CASE * ((bound - centre) ** 2 + (bound + centre) ** 2)
+    spread = sqrt(observed_squares + pseudo_squares) / padded
+    freedom = padded - 1
+    reach = _t_quantile(freedom) * spread
+    return Estimate(
+        value=value,
+        low=max(centre - reach, -bound),
+        high=min(centre + reach, bound),
+        stderr=clustered_stderr(influence),
+        cases=len(influence),
+        p_value=2 * float(stdtr(freedom, -abs(centre) / spread)) if spread else nan,
+    )
+
+
+def _bernoulli_variance(share: float) -> float:
+    return max(share * (1 - share), 0.0)
+
+
+def _t_quantile(freedom: float) -> float:
+    return float(stdtrit(freedom, 1 - TAIL))
