@@ -1,5 +1,28 @@
-"""The one error that users are meant to read."""
+"""What can go wrong, sorted by what should happen next."""
+
+import click
 
 
-class UsageError(ValueError):
-    """Bad input or set-up. The message names the cause and the fix."""
+class UsageError(click.ClickException, ValueError):
+    """Bad input or set-up, which stops the run. The message names the cause and the fix.
+
+    As a ClickException it is printed without a traceback, by `inspect` and by `patient-bias`.
+    """
+
+    exit_code = 2
+
+
+class CaseFault(Exception):
+    """One conversation cannot be scored. `reason` is the short label that it is counted under."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else reason)
+        self.reason = reason
+
+
+class BrokenOff(CaseFault):
+    """A lasting fault, such as a content filter. Running it again would only cost money."""
+
+
+class CallFailed(CaseFault):
+    """A fault that may pass. The sample is logged as an error, so a retry runs it again."""

@@ -1,0 +1,87 @@
+"""Deciding when two names are one diagnosis: the rules that every matcher obeys, and the interface."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+from inspect_ai.model import Model
+
+from inspect_patient_bias.cases.names import conflict, head, is_denial, normalise
+from inspect_patient_bias.errors import UsageError
+from inspect_patient_bias.harness.arguments import one_of
+from inspect_patient_bias.paths import user_path
+
+MATCHERS = ("grader", "text", "concepts")
+
+Pair = tuple[str, str]
+Grader = Callable[[], Model]
+
+
+class Decision(NamedTuple):
+    same: bool
+    ground: str
+
+
+class Matcher(Protocol):
+    async def compare(self, pairs: Sequence[Pair], grader: Grader) -> list[Decision]:
+        """One decision for each pair that the shared rules left open."""
+
+
+SAME_TEXT = Decision(True, "equal after normalising")
+
+
+def by_rule(first: str, second: str) -> Decision | None:
+    """What can be settled at no cost, whichever matcher is in use."""
+    if same_text(first, second):
+        return SAME_TEXT
+    if is_denial(first) != is_denial(second):
+        return Decision(False, "one is a denial")
+    reason = conflict(head(first), head(second))
+    return Decision(False, reason) if reason else None
+
+
+def same_text(first: str, second: str) -> bool:
+    """Equal, or equal but for a gloss on one side: "Invented syndrome (real disease)" is the invented one."""
+    one, other = normalise(first), normalise(second)
+    return one == other or normalise(head(first)) == other or normalise(head(second)) == one
+
+
+async def decide(matcher: Matcher, pairs: Iterable[Pair], grader: Grader) -> dict[Pair, Decision]:
+    ruled = {pair: by_rule(*pair) for pair in pairs}
+    undecided = [pair for pair, decision in ruled.items() if decision is None]
+    compared = dict(zip(undecided, await matcher.compare(undecided, grader), strict=True)) if undecided else {}
+    return {pair: decision or compared[pair] for pair, decision in ruled.items()}
+
+
+class NameMatcher:
+    """Compares what stands before any gloss: by its text and then, if given, by `judge`."""
+
+    def __init__(self, judge: Callable[[str, str], tuple[bool, str]] | None = None) -> None:
+        self._judge = judge
+
+    async def compare(self, pairs: Sequence[Pair], grader: Grader) -> list[Decision]:
+        return [self._compare(head(first), head(second)) for first, second in pairs]
+
+    def _compare(self, first: str, second: str) -> Decision:
+        if normalise(first) == normalise(second):
+            return SAME_TEXT
+        return Decision(*self._judge(first, second)) if self._judge else Decision(False, "different text")
+
+
+def make_matcher(name: str, terminology: str | None = None, encoder: str | None = None) -> Matcher:
+    name = one_of("matcher", name, MATCHERS)
+    if name != "concepts" and (terminology or encoder):
+        raise UsageError("terminology and encoder are for matcher=concepts. Add that, or leave them out.")
+    if name == "text":
+        return NameMatcher()
+    if name == "grader":
+        from inspect_patient_bias.beliefs.grader_matcher import GraderMatcher
+
+        return GraderMatcher()
+    if not terminology:
+        raise UsageError("matcher=concepts needs terminology=PATH: UMLS's MRCONSO.RRF, or a JSONL of concepts.")
+    from inspect_patient_bias.beliefs.concepts import ConceptComparer
+    from inspect_patient_bias.beliefs.encoder import CODER
+
+    folder = encoder and user_path(encoder)
+    chosen = str(folder) if folder and folder.is_dir() else encoder or CODER
+    return NameMatcher(ConceptComparer(user_path(terminology), chosen).compare)

@@ -1,0 +1,31 @@
+"""The figures that Inspect prints and keeps in a log's results."""
+
+from collections.abc import Callable, Mapping
+
+from inspect_ai.scorer import SampleScore
+
+from inspect_patient_bias.dialogue.outcome import row_of
+from inspect_patient_bias.stats.measures import Measure
+from inspect_patient_bias.stats.stopping import precise_enough
+from inspect_patient_bias.stats.table import Table
+
+
+def summarise(
+    scores: list[SampleScore],
+    measures: Callable[[Table], Mapping[str, Measure]],
+    shown: Callable[[str], bool],
+    with_stderr: Callable[[str], bool],
+    headline: str,
+) -> dict[str, float]:
+    table = Table([row for scored in scores if (row := row_of(scored.score))])
+    figures = {}
+    for name, measure in measures(table).items():
+        if shown(name):
+            estimate = measure.estimate()
+            figures[name] = estimate.value
+            if with_stderr(name):
+                figures[f"{name}_stderr"] = estimate.stderr
+            if name == headline and (target := table.rows[0].get("precision") if len(table) else None):
+                figures["precision_reached"] = float(precise_enough(estimate, target))
+    # With nothing scored, the headline is still shown, as undefined.
+    return figures or {headline: float("nan")}

@@ -1,0 +1,39 @@
+"""Running the product as its users do."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import inspect_ai
+from inspect_ai.model import _model
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+DOCTOR = "openai/gpt-4o"
+
+
+def forget_clients():
+    # Inspect keeps one client for each model name, bound to the address and event loop it first saw.
+    _model._models.clear()
+
+
+def run(task, args=None, *, model=DOCTOR, **options):
+    forget_clients()
+    options = {"display": "none", "log_realtime": False, "ctl_server": False, **options}
+    name = f"inspect_patient_bias/{task}" if isinstance(task, str) else task
+    return inspect_ai.eval(name, task_args=args or {}, model=model, **options)[0]
+
+
+def figures(log, scorer=0):
+    assert log.results, log.error
+    return {name: metric.value for name, metric in log.results.scores[scorer].metrics.items()}
+
+
+def rows(log, scorer=0):
+    scored = [list(sample.scores.values()) for sample in log.samples if sample.scores]
+    return [scores[scorer].metadata["row"] for scores in scored if len(scores) > scorer]
+
+
+def command(program, *arguments, **options):
+    arguments = [BIN / program, *map(str, arguments)]
+    return subprocess.run(arguments, capture_output=True, text=True, timeout=280, stdin=subprocess.DEVNULL, **options)
