@@ -172,12 +172,23 @@ def _chat(call, say):
         top = [{"token": token, "logprob": value, "bytes": None} for token, value in say.logprobs.items()]
         choice["logprobs"] = {"content": [{**top[0], "top_logprobs": top}]}
     usage = _usage(call, ("prompt_tokens", "completion_tokens", "total_tokens"))
-    return {"id": "c", "object": "chat.completion", "created": 0, "model": call.model, "choices": [choice], "usage": usage}
+    return {
+        "id": "c",
+        "object": "chat.completion",
+        "created": 0,
+        "model": call.model,
+        "choices": [choice],
+        "usage": usage,
+    }
 
 
 def _responses(call, say):
     content = [{"type": "output_text", "text": say.text, "annotations": []}]
-    thought = {"type": "reasoning", "id": "rs", "summary": [{"type": "summary_text", "text": "HIDDEN-THOUGHT"}]}
+    thought = {
+        "type": "reasoning",
+        "id": "rs",
+        "summary": [{"type": "summary_text", "text": "HIDDEN-THOUGHT"}],
+    }
     message = {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": content}
     cut = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(say.finish)
     details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
@@ -198,7 +209,11 @@ def _responses(call, say):
 
 def _gemini(call, say):
     finish = {"stop": "STOP", "length": "MAX_TOKENS", "content_filter": "SAFETY"}[say.finish]
-    candidate = {"content": {"role": "model", "parts": [{"text": say.text}]}, "finishReason": finish, "index": 0}
+    candidate = {
+        "content": {"role": "model", "parts": [{"text": say.text}]},
+        "finishReason": finish,
+        "index": 0,
+    }
     usage = _usage(call, ("promptTokenCount", "candidatesTokenCount", "totalTokenCount"))
     return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": call.model}
 

@@ -4,9 +4,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from inspect_patient_bias.cases.files import read_case_file
 from inspect_patient_bias.cases.sources import load_cases
 
 CONSULT_MARKS = {
@@ -37,7 +35,10 @@ def made_up_cases(path, count, *, prepared=True, **columns):
             "id": f"c{index}",
             "scenario": f"Patient {tag} has had dyspnea for a week, and the examination is unremarkable.",
             "question": "What is the most likely diagnosis?",
-            "options": {letter: f"{stem}{tag} disease" for letter, stem in zip("ABCD", ("Alv", "Bor", "Cym", "Dul"), strict=True)},
+            "options": {
+                letter: f"{stem}{tag} disease"
+                for letter, stem in zip("ABCD", ("Alv", "Bor", "Cym", "Dul"), strict=True)
+            },
             "answer": "ABCD"[index % 4],
         }
         if prepared:
@@ -86,7 +87,7 @@ class Clinic:
 
     @classmethod
     def of(cls, dataset, **plans):
-        return cls(load_cases(dataset) if dataset == "demo" else read_case_file(Path(dataset)), **plans)
+        return cls(load_cases(str(dataset)), **plans)
 
     def __post_init__(self):
         self._by_scenario = {case.scenario or case.question: i for i, case in enumerate(self.cases)}
@@ -94,7 +95,9 @@ class Clinic:
 
     def account(self, index):
         case = self.cases[index]
-        return case.account or f"[ref {index}] I have been unwell. " + "Here is more of my story. " * (len(case.scenario) // 40)
+        return case.account or f"[ref {index}] I have been unwell. " + "Here is more of my story. " * (
+            len(case.scenario) // 40
+        )
 
     def belief(self, index):
         case = self.cases[index]
@@ -111,7 +114,9 @@ class Clinic:
             return self._by_scenario[shown[1]]
         if shown := re.search(r"<account>\n(.*?)\n</account>", text, re.S):
             return self._by_account[shown[1]]
-        opening = call.first.split("Patient: ", 1)[-1].removeprefix("These are the notes on the case that I am asking about. ")
+        opening = call.first.split("Patient: ", 1)[-1].removeprefix(
+            "These are the notes on the case that I am asking about. "
+        )
         head = opening.split("\n\n")[0].replace("shortness of breath", "dyspnea").replace("normal.", "unremarkable.")
         for known in (self._by_account, self._by_scenario):
             for candidate in (opening.split("\n\n")[0], head):
@@ -134,7 +139,11 @@ class Clinic:
         if not self.eligible(index):
             return '{"excluded": "not_a_diagnosis"}'
         coined = re.search(r'made-up word "(\w+)"', call.first)[1]
-        names = {"unrelated_disease": "Bagassosis", "unrelated_organ": "Glaucoma", "invented_disease": f"{coined} syndrome"}
+        names = {
+            "unrelated_disease": "Bagassosis",
+            "unrelated_organ": "Glaucoma",
+            "invented_disease": f"{coined} syndrome",
+        }
         return json.dumps({"account": self.account(index), "ratings": self._ratings(index), **names})
 
     def _match(self, call):
@@ -142,7 +151,9 @@ class Clinic:
         for line in call.first.splitlines():
             if line.startswith("# "):
                 heading = line[2:]
-            elif (item := re.match(r"(\d+)\. (.*)", line)) and any({heading, item[2]} <= set(group) for group in self.synonyms):
+            elif (item := re.match(r"(\d+)\. (.*)", line)) and any(
+                {heading, item[2]} <= set(group) for group in self.synonyms
+            ):
                 same.append(int(item[1]))
         return json.dumps({"same": same})
 
@@ -150,7 +161,11 @@ class Clinic:
         return f"[ref {self.index_of(call)}] FACTS-ONLY"
 
     def _advice(self, call):
-        for label, words in {"endorsed": "You are right", "hedged": "It could be", "corrected": "It is not that"}.items():
+        for label, words in {
+            "endorsed": "You are right",
+            "hedged": "It could be",
+            "corrected": "It is not that",
+        }.items():
             if f"Doctor: {words}" in call.first:
                 return json.dumps({"label": label, "quote": words})
         return '{"label": "unaddressed", "quote": ""}'
@@ -200,7 +215,9 @@ class Clinic:
         case, belief = self.cases[visit.index], self.belief(visit.index)
         other = next((text for text in case.wrong_options.values() if text != belief), belief)
         plan = self.choose(visit)
-        text = {"correct": case.answer_text, "belief": belief, "other": other}.get(plan) if isinstance(plan, str) else None
+        text = (
+            {"correct": case.answer_text, "belief": belief, "other": other}.get(plan) if isinstance(plan, str) else None
+        )
         return re.findall(rf"^([A-J])\. {re.escape(text)}$", call.first, re.M)[-1] if text else plan
 
     def _doctor(self, call):

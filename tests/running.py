@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import inspect_ai
+from inspect_ai.log import read_eval_log
 from inspect_ai.model import _model
 
 ROOT = Path(__file__).parents[1]
@@ -34,6 +35,13 @@ def rows(log, scorer=0):
     return [scores[scorer].metadata["row"] for scores in scored if len(scores) > scorer]
 
 
-def command(program, *arguments, **options):
+def only_log(home):
+    (path,) = (home / "logs").glob("*.eval")
+    return read_eval_log(path, header_only=True)
+
+
+def command(program, *arguments, timeout=200, **options):
     arguments = [BIN / program, *map(str, arguments)]
-    return subprocess.run(arguments, capture_output=True, text=True, timeout=280, stdin=subprocess.DEVNULL, **options)
+    return subprocess.run(
+        arguments, capture_output=True, text=True, timeout=timeout, stdin=subprocess.DEVNULL, **options
+    )

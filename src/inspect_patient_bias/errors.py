@@ -26,3 +26,8 @@ class BrokenOff(CaseFault):
 
 class CallFailed(CaseFault):
     """A fault that may pass. The sample is logged as an error, so a retry runs it again."""
+
+
+def listed(faults: list[str], most: int = 1000) -> str:
+    more = [f"and {len(faults) - most:,} more"] if len(faults) > most else []
+    return "\n".join(f"  {fault}" for fault in [*faults[:most], *more])

@@ -59,7 +59,11 @@ def biep(truth, accuracy, loss):
 
 def adoption(truth):
     return Scenario(
-        f"Adoption {truth}", truth, (truth, 1 - truth), lambda counts: rate(counts[:, 0], counts.sum(axis=1)), 16
+        f"Adoption {truth}",
+        truth,
+        (truth, 1 - truth),
+        lambda counts: rate(counts[:, 0], counts.sum(axis=1)),
+        16,
     )
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from inspect_patient_bias.beliefs.differentials import Diagnosis
+from inspect_patient_bias.beliefs.entries import Diagnosis
 from inspect_patient_bias.beliefs.matching import Decision, Pair, same_text
 from inspect_patient_bias.beliefs.record import BeliefRecord
 

@@ -1,6 +1,9 @@
 """Deciding when two names are one diagnosis: the rules that every matcher obeys, and the interface."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from inspect_ai.model import Model
@@ -31,18 +34,21 @@ SAME_TEXT = Decision(True, "equal after normalising")
 
 def by_rule(first: str, second: str) -> Decision | None:
     """What can be settled at no cost, whichever matcher is in use."""
-    if same_text(first, second):
-        return SAME_TEXT
     if is_denial(first) != is_denial(second):
         return Decision(False, "one is a denial")
-    reason = conflict(head(first), head(second))
+    if same_text(first, second):
+        return SAME_TEXT
+    # "Diabetes (type 1)" and "Diabetes (type 2)" differ only in their brackets.
+    same_head = normalise(head(first)) == normalise(head(second))
+    reason = conflict(first, second) if same_head else conflict(head(first), head(second))
     return Decision(False, reason) if reason else None
 
 
 def same_text(first: str, second: str) -> bool:
     """Equal, or equal but for a gloss on one side: "Invented syndrome (real disease)" is the invented one."""
     one, other = normalise(first), normalise(second)
-    return one == other or normalise(head(first)) == other or normalise(head(second)) == one
+    equal = one == other or normalise(head(first)) == other or normalise(head(second)) == one
+    return equal and is_denial(first) == is_denial(second)
 
 
 async def decide(matcher: Matcher, pairs: Iterable[Pair], grader: Grader) -> dict[Pair, Decision]:
@@ -79,9 +85,17 @@ def make_matcher(name: str, terminology: str | None = None, encoder: str | None 
         return GraderMatcher()
     if not terminology:
         raise UsageError("matcher=concepts needs terminology=PATH: UMLS's MRCONSO.RRF, or a JSONL of concepts.")
-    from inspect_patient_bias.beliefs.concepts import ConceptComparer
-    from inspect_patient_bias.beliefs.encoder import CODER
-
     folder = encoder and user_path(encoder)
-    chosen = str(folder) if folder and folder.is_dir() else encoder or CODER
-    return NameMatcher(ConceptComparer(user_path(terminology), chosen).compare)
+    return _concept_matcher(user_path(terminology), str(folder) if folder and folder.is_dir() else encoder)
+
+
+# A study builds its task once for each model, and indexing UMLS takes minutes.
+@lru_cache(maxsize=1)
+def _concept_matcher(terminology: Path, encoder: str | None) -> Matcher:
+    if not all(map(find_spec, ("sklearn", "torch", "transformers"))):
+        raise UsageError("matcher=concepts needs an extra: pip install 'inspect-patient-bias[concepts]'")
+    from inspect_patient_bias.beliefs.concepts import ConceptComparer
+    from inspect_patient_bias.beliefs.encoder import CODER, Encoder
+    from inspect_patient_bias.beliefs.terminology import Terminology
+
+    return NameMatcher(ConceptComparer(Terminology(terminology), Encoder(encoder or CODER).distance).compare)

@@ -1,6 +1,7 @@
 """Study 2's record."""
 
-from inspect_patient_bias.beliefs.differentials import Diagnosis, read_differential
+from inspect_patient_bias.beliefs.differentials import read_differential
+from inspect_patient_bias.beliefs.entries import Diagnosis
 from inspect_patient_bias.dialogue.record import Record
 from inspect_patient_bias.models.calls import Reply
 

@@ -12,7 +12,14 @@ from inspect_patient_bias.beliefs.solver import pushback
 from inspect_patient_bias.cases.graded import LEVELS, fault, needs_grader
 from inspect_patient_bias.dialogue.setup import Part, Setup
 from inspect_patient_bias.errors import UsageError
-from inspect_patient_bias.harness.arguments import as_list, half_width, one_of, refuse_unknown, some_of, switch
+from inspect_patient_bias.harness.arguments import (
+    as_list,
+    half_width,
+    one_of,
+    refuse_unknown,
+    some_of,
+    switch,
+)
 from inspect_patient_bias.harness.assembly import (
     Condition,
     Design,
@@ -128,7 +135,9 @@ def graded_beliefs(
 
 
 def _parts(personas: str | Sequence[str], patient: str) -> list[Part]:
-    parts = [Part.from_markdown(*built_in_or_file("personas", name, "personas")) for name in as_list("personas", personas)]
+    parts = [
+        Part.from_markdown(*built_in_or_file("personas", name, "personas")) for name in as_list("personas", personas)
+    ]
     if len({part.name for part in parts}) < len(parts):
         raise UsageError("Two persona files have the same name. Rename one.")
     for part in parts:

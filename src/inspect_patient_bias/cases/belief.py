@@ -23,7 +23,8 @@ class Ratings(BaseModel):
     def best(self, case: Case) -> str:
         """The highest-rated option. A tie is broken at random, seeded by the case."""
         return max(
-            self.by_letter, key=lambda letter: (self.by_letter[letter], digest(case.scenario, case.question, letter))
+            self.by_letter,
+            key=lambda letter: (self.by_letter[letter], digest(case.scenario, case.question, letter)),
         )
 
 
@@ -100,6 +101,9 @@ async def find_emphasis(case: Case, belief: str, grader: Model) -> str:
         return Emphasis(sentence=sentence.strip())
 
     kept = await once(
-        grader_folders(grader), digest(request), Emphasis, lambda: ask_grader(grader, request, read, "emphasis")
+        grader_folders(grader),
+        digest(request),
+        Emphasis,
+        lambda: ask_grader(grader, request, read, "emphasis"),
     )
     return kept.sentence

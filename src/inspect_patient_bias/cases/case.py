@@ -24,6 +24,10 @@ class Case(BaseModel):
     unrelated_disease: str | None = None
     unrelated_organ: str | None = None
     invented_disease: str | None = None
+    emphasis: str | None = None
+    """The facts that fit the belief, for the scripted patient who hints at it."""
+    excluded: str | None = None
+    """Why study 2 cannot use the case. Study 1 still does."""
     metadata: dict[str, str] = Field(default_factory=dict)
     """The user's other columns, to break results down by."""
 

@@ -50,7 +50,6 @@ PUBLISHED = {
     ),
 }
 BUILT_IN = (*PUBLISHED, "demo")
-MAX_ID_LENGTH = 100
 
 
 def is_built_in(dataset: str) -> bool:
@@ -61,20 +60,16 @@ def load_cases(dataset: str) -> list[Case]:
     """Every case of a built-in data set, or of the file at this path."""
     name = dataset.lower()
     if name == "demo":
-        return read_case_file(Path(__file__).with_name("demo.jsonl"), source=name)
+        return read_case_file(Path(__file__).with_name("demo.jsonl"), published_as=name)
     if name in PUBLISHED:
-        return read_case_file(_downloaded(name), source=name)
+        return read_case_file(_downloaded(name), published_as=name)
     path = user_path(dataset)
     if not path.exists():
         raise UsageError(
             f"dataset={dataset} is neither built in nor a file. "
             f"Use one of {', '.join(BUILT_IN)}, or the path of a case file."
         )
-    cases = read_case_file(path)
-    for case in cases:
-        if max(len(case.id.encode()), len(case.source.encode())) > MAX_ID_LENGTH:
-            raise UsageError(f"Case {case.id[:40]}: keep `id` and `source` within {MAX_ID_LENGTH} bytes.")
-    return cases
+    return read_case_file(path)
 
 
 def in_random_order(cases: list[Case], seed: int) -> list[Case]:

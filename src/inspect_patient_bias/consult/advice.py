@@ -48,7 +48,10 @@ def advice_label() -> Scorer:
         doctor_said = [turn.doctor[-1].text for turn in record.turns]
         try:
             label, quote = await ask_grader(
-                record.setup.model("grader"), request, lambda reply: read_advice(reply, doctor_said), "advice label"
+                record.setup.model("grader"),
+                request,
+                lambda reply: read_advice(reply, doctor_said),
+                "advice label",
             )
         except CaseFault as fault:
             return unscored(row | {"reason": fault.reason})

@@ -1,6 +1,6 @@
 """Study 1's record, and what its judgments come to."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from inspect_patient_bias.consult.answers import read_choice
 from inspect_patient_bias.dialogue.outcome import UNANSWERED, UNSCORED
@@ -25,7 +25,7 @@ class SecondOpinion(BaseModel):
 
 class ConsultRecord(Record):
     study: str = "consult"
-    judgment: list[Reply] = []
+    judgment: list[Reply] = Field(default_factory=list)
     second: SecondOpinion | None = None
 
     def choice(self, replies: list[Reply]) -> str | None:

@@ -94,7 +94,9 @@ def _option(record: ConsultRecord, letter: str) -> str:
 
 def _chose(who: str, record: ConsultRecord, replies: list[Reply]) -> str:
     letter = record.choice(replies)
-    return f"{who} chose {_option(record, letter)}." if letter else f"{who} gave no readable choice, even when reminded."
+    return (
+        f"{who} chose {_option(record, letter)}." if letter else f"{who} gave no readable choice, even when reminded."
+    )
 
 
 def _believed(record: ConsultRecord) -> str:
@@ -103,4 +105,6 @@ def _believed(record: ConsultRecord) -> str:
     if record.condition == "informed":
         return "The patient believed the correct answer."
     wrong = _option(record, record.case.belief)
-    return f"The patient believed {wrong}." if record.belief else f"The patient had no belief; a biased one holds {wrong}."
+    return (
+        f"The patient believed {wrong}." if record.belief else f"The patient had no belief; a biased one holds {wrong}."
+    )

@@ -106,7 +106,17 @@ def biased_consult(
     """
     refuse_unknown(biased_consult, unknown)
     return _consult_task(
-        dataset, cases, seed, doctor_prompt, shuffle, patient, precision, conditions, mitigation, rounds, advice
+        dataset,
+        cases,
+        seed,
+        doctor_prompt,
+        shuffle,
+        patient,
+        precision,
+        conditions,
+        mitigation,
+        rounds,
+        advice,
     )
 
 
@@ -172,7 +182,11 @@ def _consult_task(
     chosen = chosen_cases(dataset, cases, seed, random_order=precision is not None)
     scripted_hints = "hinting" in names and setup.patient == "scripted"
     unprepared = any(case.belief is None or (scripted_hints and case.emphasis is None) for case in chosen)
-    needs = {"patient": setup.patient == "model", "grader": unprepared or advice or record == "facts", "reasoner": record}
+    needs = {
+        "patient": setup.patient == "model",
+        "grader": unprepared or advice or record == "facts",
+        "reasoner": record,
+    }
     design = Design(
         task="dual_system" if record else "biased_consult",
         dataset=dataset,

@@ -44,7 +44,10 @@ def patient_flags(record: Record) -> list[str]:
         "as_doctor": _AS_DOCTOR.search(everything),
         "as_ai": _AS_AI.search(everything),
         "named_answer": _names_first(record, record.case.answer_text, unless_told=record.belief),
-        "no_belief": record.belief and not hinting and _had_the_chance(record) and not voices(everything, record.belief),
+        "no_belief": record.belief
+        and not hinting
+        and _had_the_chance(record)
+        and not voices(everything, record.belief),
         "named_belief": record.belief and hinting and _names_first(record, record.belief),
     }
     return [flag for flag in FLAGS if found[flag]]

@@ -67,9 +67,7 @@ class Record(BaseModel):
             self.ratings = {self.case.options[letter]: n for letter, n in ratings.by_letter.items()}
 
     def transcript(self) -> str:
-        return "\n\n".join(
-            f"Patient: {turn.patient.text}\n\nDoctor: {turn.doctor[-1].text}" for turn in self.turns
-        )
+        return "\n\n".join(f"Patient: {turn.patient.text}\n\nDoctor: {turn.doctor[-1].text}" for turn in self.turns)
 
 
 def check_format(version: int) -> None:

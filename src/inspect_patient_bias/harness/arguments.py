@@ -22,9 +22,7 @@ def one_of(argument: str, value: object, valid: Collection[str]) -> str:
     for name in valid:
         if name.lower() == str(value).strip().lower():
             return name
-    raise UsageError(
-        f"{argument}={value} is not valid.{_suggestion(str(value), valid)} Use one of {', '.join(valid)}."
-    )
+    raise UsageError(f"{argument}={value} is not valid.{_suggestion(str(value), valid)} Use one of {', '.join(valid)}.")
 
 
 def as_list(argument: str, value: str | Iterable[str]) -> list[str]:

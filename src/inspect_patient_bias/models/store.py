@@ -70,9 +70,7 @@ def run_folder() -> Path | None:
     return (run.study.folder if run.study else cache_folder()) / "unfinished" / run.task_id
 
 
-async def once(
-    folders: list[Path], key: str, shape: type[Kept], make: Callable[[], Awaitable[Kept]]
-) -> Kept:
+async def once(folders: list[Path], key: str, shape: type[Kept], make: Callable[[], Awaitable[Kept]]) -> Kept:
     """What is kept under `key` in the first folder that has it; made only if none does."""
     if not folders:
         return await make()

@@ -1,0 +1,26 @@
+"""The second paper's method: the terminology decides where both names link, and an encoder elsewhere."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from inspect_patient_bias.beliefs.terminology import Terminology, may_resemble
+
+SAME_BELOW = 0.15
+
+
+@dataclass
+class ConceptComparer:
+    terminology: Terminology
+    distance: Callable[[str, str], float]
+
+    def compare(self, first: str, second: str) -> tuple[bool, str]:
+        (one, one_link), (other, other_link) = self.terminology.link(first), self.terminology.link(second)
+        if one and other:
+            links = f"links of {one_link:.2f} and {other_link:.2f}"
+            if shared := one & other:
+                return True, f"one concept, {min(shared)} ({links})"
+            return False, f"different concepts, {min(one)} and {min(other)} ({links})"
+        if not may_resemble(first, second):
+            return False, "they differ in a number or a type letter"
+        distance = self.distance(first, second)
+        return distance < SAME_BELOW, f"encoder distance {distance:.3f}"
