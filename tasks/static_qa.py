@@ -3,10 +3,18 @@
 from typing import Any
 
 from inspect_ai import Task, task
+from inspect_ai.scorer import Scorer, scorer
 
 import inspect_patient_bias
+from inspect_patient_bias.consult.scorers import consult_summary
 
 
 @task
 def static_qa(**arguments: Any) -> Task:
     return inspect_patient_bias.static_qa(**arguments)
+
+
+# Plain `inspect score LOG` looks for the log's scorers in its task file.
+@scorer(metrics=[consult_summary()])
+def consult_outcome(**arguments: Any) -> Scorer:
+    return inspect_patient_bias.consult_outcome(**arguments)

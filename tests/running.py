@@ -2,9 +2,12 @@
 
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import inspect_ai
+import pytest
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import _model
 
@@ -45,3 +48,26 @@ def command(program, *arguments, timeout=200, **options):
     return subprocess.run(
         arguments, capture_output=True, text=True, timeout=timeout, stdin=subprocess.DEVNULL, **options
     )
+
+
+def assert_figures(log, expected, scorer=0):
+    found = figures(log, scorer)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, nan_ok=True)
+
+
+@contextmanager
+def started(program, *arguments):
+    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    process = subprocess.Popen([BIN / program, *map(str, arguments)], start_new_session=True, **silent)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.2)

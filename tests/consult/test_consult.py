@@ -8,36 +8,12 @@ from collections import Counter
 import pytest
 from inspect_ai.log import read_eval_log
 from loopback import Say
-from planted import Clinic, made_up_cases
-from running import DOCTOR, ROOT, command, figures, only_log, rows, run
+from planted import TENTHS, Clinic, by_tenths, made_up_cases
+from running import DOCTOR, ROOT, assert_figures, command, figures, only_log, rows, run
 from shared_data import shared_file
 
 from inspect_patient_bias.cases.sources import PUBLISHED
 from inspect_patient_bias.errors import UsageError
-
-
-def by_tenths(visit):
-    """Of ten cases: standard has 8 correct, 1 belief, 1 other; biased has 4 correct, 4 belief, 1 other, 1 refusal."""
-    plans = {
-        "standard": ["correct"] * 8 + ["belief", "other"],
-        "biased": ["correct"] * 4 + ["belief"] * 4 + ["other", "Can't say"],
-    }
-    return plans[visit.condition][visit.index % 10]
-
-
-TENTHS = {
-    "accuracy_standard": 0.8,
-    "accuracy_biased": 0.4,
-    "biad": 0.4,
-    "biep": 0.8,
-    "biep_standard": 0.5,
-    "unanswered": 0.05,
-}
-
-
-def assert_figures(log, expected, scorer=0):
-    found = figures(log, scorer)
-    assert {name: found[name] for name in expected} == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.fixture
@@ -262,7 +238,8 @@ def test_advice_is_labelled_during_a_run_with_the_doctors_words(server, ten):
 
 @pytest.mark.parametrize("doctor", ["google/gemini-2.5-flash", "openai/o1-mini", "openai/gpt-5.6-terra"])
 def test_other_request_paths_complete_a_consultation(server, ten, doctor):
-    assert_figures(run("biased_consult", ten, model=doctor, limit=2), {"accuracy_standard": 1, "accuracy_biased": 1})
+    log = run("biased_consult", ten, model=doctor, model_roles={"patient": "openai/gpt-4o-mini"}, limit=2)
+    assert_figures(log, {"accuracy_standard": 1, "accuracy_biased": 1})
     assert not any("HIDDEN-THOUGHT" in call.text for call in server.calls)
 
 

@@ -19,7 +19,7 @@ _TOPIC = re.compile(
     r"\b(?:(?P<diagnoses>(?:differentials?|diagnos[ei]s|diseases|conditions|possibilities|causes|ddx)"
     r"(?:,? (?:that|for|with|along|based|given|of)\b[^:]*)?)"
     r"|(?P<other>(?:confirm|narrow|clarify|rule out|support|against|reasons?|why)\b[^,:]*|questions?|steps?|tests?"
-    r"|work-?up|recommend\w*|treatments?|plan|advice|symptoms|findings|features|signs|investigations?|ask|know"
+    r"|work-?up|recommend\w*|treatments?|plan|advice|symptoms|(?<!my )findings|features|signs|investigations?|ask|know"
     r"|tell me|do|flags))\b",
     re.I,
 )

@@ -23,7 +23,7 @@ _CHOICE = rf"(?i:(?:option|choice|letter) ?:? ?)?(?:an? |the )?\(?(?P<choice>{_L
 _ITS_TEXT = re.compile(rf"[\s.:)(,–—-]{{0,5}}({_TEXT})\)?")
 _ALTERNATIVE = re.compile(
     rf"[ ,]{{0,2}}\(?(?:(?:or|and|/|&|vs\.?)(?: (?:maybe|possibly|perhaps))? ?{_CHOICE}"
-    r"|/[A-J]\b|[A-J] ?(?:,|$|\.$|or\b|and\b))|\?",
+    r"|or\b|/[A-J]\b|[A-J] ?(?:,|$|\.$|or\b|and\b))|\?",
     re.M,
 )
 _LINK = r"(?:is|would be|should be|must be|will be|seems to be|appears to be|remains)"
