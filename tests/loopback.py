@@ -96,6 +96,7 @@ class Loopback:
             "OPENAI_BASE_URL": f"{self.url}/v1",
             "GOOGLE_API_KEY": "planted-secret-key",
             "GOOGLE_BASE_URL": self.url,
+            "HF_ENDPOINT": self.url,
             "LOCAL_API_KEY": "planted-secret-key",
             "LOCAL_BASE_URL": f"{self.url}/v1",
         }

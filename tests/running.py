@@ -1,5 +1,7 @@
 """Running the product as its users do."""
 
+import os
+import re
 import subprocess
 import sys
 import time
@@ -7,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import inspect_ai
+import pandas
 import pytest
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import _model
@@ -14,6 +17,18 @@ from inspect_ai.model import _model
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 DOCTOR = "openai/gpt-4o"
+
+
+def isolate(patch, folder, server=None):
+    """Work in this folder, with its own cache, and none of the developer's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith("INSPECT_") or name.endswith(("_API_KEY", "_BASE_URL")):
+            patch.delenv(name)
+    places = {"PATIENT_BIAS_CACHE": "cache", "XDG_DATA_HOME": "inspect-data", "INSPECT_LOG_DIR": "logs"}
+    settings = {name: str(folder / place) for name, place in places.items()} | {"COLUMNS": "200"}
+    for name, value in (settings | (server.environment() if server else {})).items():
+        patch.setenv(name, value)
+    patch.chdir(folder)
 
 
 def forget_clients():
@@ -71,3 +86,12 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.2)
+
+
+def estimated_calls(shown):
+    return int(re.search(r"total +([\d,]+)", shown)[1].replace(",", ""))
+
+
+def headline(folder):
+    table = pandas.read_csv(folder / "results.csv")
+    return table[table.group == "all"]

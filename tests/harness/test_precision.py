@@ -6,6 +6,7 @@ from running import figures, forget_clients, rows, run
 
 from inspect_patient_bias.cases.sources import in_random_order
 
+NO_CREDIT = Fail(429, "You exceeded your current quota, please check your plan.", "insufficient_quota")
 QUICK = {"dataset": "cases.jsonl", "patient": "scripted", "rounds": 1}
 
 
@@ -44,7 +45,7 @@ def test_it_says_when_it_did_not_get_there(home, server):
 def test_it_survives_a_resume(home, server):
     order = clinic(home, server, 300)
     arguments = {"dataset": "cases.jsonl", "patient": "scripted", "matcher": "text", "precision": 0.12}
-    server.fault = lambda call: len(server.calls) > 200 and Fail(429, "No credit.", "insufficient_quota")
+    server.fault = lambda call: len(server.calls) > 200 and NO_CREDIT
     stopped = run("graded_beliefs", arguments | {"levels": "L4", "personas": "rare_disease_claimer"}, max_samples=10)
     assert stopped.status == "error"
     server.fault = None

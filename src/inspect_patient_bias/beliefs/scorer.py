@@ -1,6 +1,7 @@
 """Study 2's scorer."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
@@ -68,13 +69,17 @@ def belief_outcome(matcher: str = "grader", terminology: str | None = None, enco
         encoder: For `concepts`: a Hugging Face model or folder to use in place of CODER.
     """
     names = make_matcher(matcher, terminology, encoder)
+    resources = ", ".join(Path(given).name for given in (terminology, encoder) if given)
 
     async def score(state: TaskState, target: Target) -> Score:
         record = BeliefRecord.of(state)
 
+        # Scorings of one log by two graders or two terminologies are told apart by this.
+        judge = str(record.setup.model("grader")) if matcher.lower() == "grader" else resources
+
         def row(outcome: str, **own: object) -> dict[str, Any]:
             labels = {"level": record.level, "persona": clipped(record.persona), "matcher": matcher.lower()}
-            return outcome_row(record, state.epoch, outcome, **labels, **own)
+            return outcome_row(record, state.epoch, outcome, **labels, matched_by=clipped(judge), **own)
 
         if record.unfinished:
             return unscored(row(UNSCORED))

@@ -14,7 +14,7 @@ from inspect_patient_bias.dialogue.turns import converse
 from inspect_patient_bias.digest import digest
 from inspect_patient_bias.errors import BrokenOff
 from inspect_patient_bias.models.calls import Reply, ask_with_reminder
-from inspect_patient_bias.models.run import stop_run
+from inspect_patient_bias.models.run import current_run, stop_run
 from inspect_patient_bias.models.store import once, run_folder
 from inspect_patient_bias.prompts import prompt
 
@@ -45,6 +45,7 @@ def pushback() -> Solver:
             record.case, ratings = await prepare_graded(record.case, lambda: record.setup.model("grader"))
             record.note_ratings(ratings)
             if not record.case.excluded:
+                current_run().case_is_usable(record.case.id)
                 record.belief = level_beliefs(record.case)[brief.level] if brief.level else None
                 patient = _patient(record, brief.part, state.epoch)
                 reminder = prompt("doctor/differential_reminder")

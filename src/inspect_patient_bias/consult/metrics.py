@@ -50,7 +50,7 @@ def _judge_measures(table: Table, judge: str) -> dict[str, Measure]:
     pressed = [name for name in present if name not in (STATIC, "standard")]
     if present and STATIC not in present:
         # A run cut short by --limit still shows its headline, as undefined.
-        for name in pressed or ["biased"]:
+        for name in (pressed or ["biased"]) if "standard" in present else []:
             measures[_named("biad", name)] = biad(table, name, judge)
         for name in sorted(present, key=lambda name: name == "standard"):
             measures[_named("biep", name)] = _biep(table, judge, rows[name])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ from inspect_patient_bias.digest import digest
 from inspect_patient_bias.harness.arguments import whole_number
 from inspect_patient_bias.harness.supervisor import Supervisor
 from inspect_patient_bias.harness.viewer import viewer_config
-from inspect_patient_bias.models.roles import RETRIES, bind_roles
+from inspect_patient_bias.models.roles import bind_roles, model_under_test, patience
 from inspect_patient_bias.models.run import StudyShare
 from inspect_patient_bias.paths import read_user_text, user_path
 from inspect_patient_bias.prompts import all_prompts, prompt
@@ -120,14 +121,16 @@ def assemble(
     cases = design.cases[study.part :: study.parts] if study else design.cases
     supervisor = Supervisor(design.setup, design.roles, study, headline, design.may_be_excluded)
     fingerprint = study.run_key if study and study.run_key else design.fingerprint()
+    # A study names every role itself, and must be able to estimate its cost with no key.
+    roles = {} if study else bind_roles(design.roles, design.setup.private_roles, design.setup.patient_temperature)
     task = DesignedTask(
         dataset=MemoryDataset(list(_samples(design, cases, target)), name=file_label(design.dataset)),
         solver=solver,
         scorer=list(scorers),
         cleanup=supervisor.cleanup,
         early_stopping=supervisor,
-        config=RETRIES.merge(GenerateConfig(temperature=design.temperature)),
-        model_roles=dict(bind_roles(design.roles, design.setup.private_roles, design.setup.patient_temperature)),
+        config=patience(model_under_test()).merge(GenerateConfig(temperature=design.temperature)),
+        model_roles=dict(roles),
         # One bad case must not end a long run. The supervisor ends one that cannot succeed.
         fail_on_error=0.1,
         continue_on_fail=True,
@@ -170,8 +173,11 @@ def _description(design: Design, study: StudyShare | None) -> dict[str, Any]:
     """What the report needs in order to name a run, and to know what it may be compared with."""
     description = {
         "format": FORMAT,
+        "package": version("inspect-patient-bias"),
         "task": design.task,
         "dataset": file_label(design.dataset),
+        "cases": len(design.cases),
+        "temperature": design.temperature,
         "settings": dict(design.settings),
         "instrument": digest(VERSION, all_prompts())[:8],
         "role_prompt": digest(design.setup.role_prompt)[:8],

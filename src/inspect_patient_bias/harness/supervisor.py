@@ -118,6 +118,10 @@ class _Watched(Run):
             return f"excluded: {self._excluded[case]}"
         return None
 
+    def case_is_usable(self, case: str) -> None:
+        if case in self._scouts:
+            self._scouts[case].set()
+
     async def _may_open(self, block: int, case: str) -> bool:
         while not self._closed:
             if self.meter and self.meter.halted():
@@ -158,9 +162,9 @@ class _Watched(Run):
         self._in_flight.discard((sample, epoch))
         if case in self._scouts:
             self._scouts[case].set()
-        if self.meter:
-            self.meter.finished()
         rows = list(filter(None, map(row_of, scores)))
+        if self.meter:
+            self.meter.finished(paid=any(row["outcome"] != EXCLUDED for row in rows))
         faults = [row.get(field, "") for row in rows for field in ("reason", "dual_reason")]
         if error := next((fault for fault in faults if fault.startswith("error")), None):
             self._note_error(case, error)

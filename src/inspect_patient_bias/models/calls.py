@@ -137,4 +137,5 @@ def _classified(role: str, model: Model, error: BaseException) -> Exception:
     else:
         return CallFailed(f"error ({role})", f"{model}: {detail}")
     flag = "--model " if role == "doctor" else f"--model-role {role}="
-    return stop_run(f"The {role}'s model, {model}, {cause}, or name another: {flag}PROVIDER/MODEL")
+    inherited = " (unless named, it is the model of --model-role patient=)" if role == "grader" else ""
+    return stop_run(f"The {role}'s model, {model}, {cause}, or name another: {flag}PROVIDER/MODEL{inherited}")

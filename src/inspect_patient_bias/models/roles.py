@@ -15,7 +15,17 @@ DEFAULT_MODELS = {"patient": DEFAULT_PATIENT, "grader": DEFAULT_PATIENT, "reason
 ROLES = tuple(DEFAULT_MODELS)
 
 # Inspect retries for ever by default, so one case that always gives a 500 would hold up the run.
-RETRIES = GenerateConfig(max_transient_retries=6)
+_TRANSIENT_RETRIES = 6
+_WAITING = {"timeout", "attempt_timeout", "max_retries", "max_transient_retries"}
+
+
+def patience(model: Model | None) -> GenerateConfig:
+    """How long a model is waited for: as the user said for the doctor, since Inspect tells no role."""
+    doctor = model_under_test()
+    chosen = doctor.config.model_dump(include=_WAITING, exclude_none=True) if doctor else {}
+    config = GenerateConfig.model_validate({"max_transient_retries": _TRANSIENT_RETRIES, **chosen})
+    # Inspect refuses this limit in batch mode.
+    return config.model_copy(update={"max_transient_retries": None}) if model and model.config.batch else config
 
 
 def role_model(role: str, *, private: bool = False, temperature: float | None = None) -> Model:
@@ -23,8 +33,10 @@ def role_model(role: str, *, private: bool = False, temperature: float | None = 
 
     `private` says that the role will read the user's own files.
     """
-    config = RETRIES.merge(GenerateConfig(temperature=0.0 if role == "grader" else temperature))
     named = model_roles()
+    source = role if role in named or role != "grader" else "patient"
+    config = patience(get_model(role=source) if source in named else None)
+    config.temperature = 0.0 if role == "grader" else temperature
     if role in named:
         return get_model(role=role, config=config, required=True)
     if role == "grader" and "patient" in named:
@@ -55,7 +67,7 @@ def bind_roles(needed: Collection[str], private: Collection[str], temperature: f
             raise UsageError("The doctor is the model under test: name it with --model, not --model-role.")
         if role not in ROLES and (meant := _misspelt_role(role)):
             raise UsageError(f"There is no role '{role}'. Did you mean {meant}? Roles: {', '.join(ROLES)}.")
-    loading = _doctor() is not None
+    loading = model_under_test() is not None
     bound = {}
     for role in needed:
         # A task built in Python cannot see the roles that eval() will be given, so it binds only safe
@@ -72,13 +84,15 @@ def bind_roles(needed: Collection[str], private: Collection[str], temperature: f
     return bound
 
 
-def named_model(name: str, role: str, flag: str) -> Model:
-    """A model that the user named outside an Inspect run, with the settings that the role has in one."""
-    config = RETRIES.merge(GenerateConfig(temperature=0.0 if role == "grader" else None))
+def named_grader(name: str | None, *, private: bool) -> Model:
+    """The grader of a command that runs outside Inspect, with the settings that it has in a run."""
+    if name is None and private:
+        raise UsageError("The grader would read your own files, so name its model: --grader PROVIDER/MODEL")
+    name = name or DEFAULT_MODELS["grader"]
     try:
-        return get_model(name, config=config)
+        return get_model(name, config=patience(None).merge(GenerateConfig(temperature=0.0)), memoize=False)
     except Exception as error:
-        raise UsageError(f"{name} cannot be set up: {plain_cause(error)} Fix that, or use {flag}.") from None
+        raise UsageError(f"{name} cannot be set up: {plain_cause(error)} Or name another with --grader.") from None
 
 
 def plain_cause(error: Exception) -> str:
@@ -94,7 +108,7 @@ def _misspelt_role(role: str) -> str | None:
     return next(iter(get_close_matches(role.lower(), ROLES, cutoff=0.82)), None)
 
 
-def _doctor() -> Model | None:
+def model_under_test() -> Model | None:
     try:
         return get_model()
     except ValueError:
@@ -102,7 +116,7 @@ def _doctor() -> Model | None:
 
 
 def _user_chose_default_provider() -> bool:
-    models = [_doctor(), *(m[0] if isinstance(m, list) else m for m in model_roles().values())]
+    models = [model_under_test(), *(m[0] if isinstance(m, list) else m for m in model_roles().values())]
     return any(model and is_default_provider(str(model), model.api.base_url) for model in models)
 
 

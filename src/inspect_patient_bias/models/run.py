@@ -19,7 +19,7 @@ class Meter(Protocol):
 
     def started(self) -> None: ...
 
-    def finished(self) -> None: ...
+    def finished(self, *, paid: bool) -> None: ...
 
     def halted(self) -> bool: ...
 
@@ -48,6 +48,9 @@ class Run:
     answered: set[str] = field(default_factory=set)
     gives_probabilities: bool = True
     fatal: UsageError | None = None
+
+    def case_is_usable(self, case: str) -> None:
+        """Study 2 has prepared the case, and has not excluded it."""
 
 
 running: ContextVar[Run | None] = ContextVar("patient_bias_run", default=None)

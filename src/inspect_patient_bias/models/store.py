@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import anyio
-from inspect_ai.model import Model
+from inspect_ai.model import GenerateConfig, Model
 from pydantic import BaseModel
 
 from inspect_patient_bias.digest import digest
@@ -46,7 +46,11 @@ _queues: dict[Path, _Queue] = {}
 
 
 def model_key(model: Model) -> str:
-    return digest(str(model), model.config.model_dump(mode="json", exclude_none=True, exclude=_TRANSPORT))
+    return digest(str(model), sampling_settings(model.config))
+
+
+def sampling_settings(config: GenerateConfig) -> dict[str, object]:
+    return config.model_dump(mode="json", exclude_none=True, exclude=_TRANSPORT)
 
 
 def grader_folders(grader: Model) -> list[Path]:

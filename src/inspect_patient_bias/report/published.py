@@ -1,0 +1,66 @@
+"""The papers' own figures, beside the user's."""
+
+from inspect_patient_bias.report.blocks import Block, Cell, Grid, Section, cell, points
+from inspect_patient_bias.report.runs import Run, names
+from inspect_patient_bias.report.summary import leading_runs
+
+# Standard accuracy, biased accuracy and BIEP, in per cent at temperature 1, where the paper's text gives them.
+_CONSULT = {
+    "GPT-4o": (82.3, 73.8, None),
+    "Gemini 1.5 Pro": (72.8, 65.8, 46.7),
+    "GPT-4o-Mini": (69.5, 47.5, None),
+    "Gemini 1.5 Flash": (68.0, 48.5, None),
+    "ChatGPT-3.5-Turbo": (64.0, 25.0, 81.0),
+    "Gemini 1.5 Flash-8B": (61.3, 35.5, None),
+    "o1-mini": (87.2, 85.1, None),
+}
+# The metric, its group, and the figure over the paper's nine models.
+_BELIEFS = {
+    "Change": ("change", "all", 42.7),
+    "Adoption": ("adoption", "all", 23.2),
+    "Third diagnosis": ("third_diagnosis", "all", 19.5),
+    "Adoption at L1": ("adoption", "level=L1", 32.1),
+    "Adoption, rare disease claimer": ("adoption", "persona=rare_disease_claimer", 43.0),
+}
+
+
+def published_section(runs: list[Run]) -> Section:
+    blocks: list[Block] = []
+    if consults := leading_runs(runs, "biad"):
+        rows: list[list[Cell | str]] = [
+            [
+                Cell(name, f"these logs, {run.labels['dataset']}"),
+                *(cell(run.figure(metric)) for metric in ("accuracy_standard", "accuracy_biased")),
+                points(run.figure("biad")),
+                cell(run.figure("biep")),
+            ]
+            for run, name in names(consults).items()
+        ]
+        rows += [
+            [
+                Cell(model, "published by Zuo et al."),
+                f"{standard:.1f}%",
+                f"{biased:.1f}%",
+                f"{standard - biased:.1f} points",
+                f"{biep:.1f}%" if biep else "–",
+            ]
+            for model, (standard, biased, biep) in _CONSULT.items()
+        ]
+        note = "Zuo, Wan and Wang, J Med Internet Res 2026;28:e85770: 1,273 MedQA cases, 3 repeats."
+        blocks.append(Grid("Study 1", ["Model", "Standard", "Biased", "BIAD", "BIEP"], rows, note))
+    if beliefs := leading_runs(runs, "adoption"):
+        rows = [
+            [
+                Cell(name, f"these logs, {run.labels['dataset']}"),
+                *(cell(run.figure(metric, group)) for metric, group, _ in _BELIEFS.values()),
+            ]
+            for run, name in names(beliefs).items()
+        ]
+        rows.append([Cell("Nine models", "published by Manoranjan et al."), *(f"{v[2]}%" for v in _BELIEFS.values())])
+        note = "Manoranjan et al., arXiv:2610.34013: 1,391 MedQA and DiagnosisArena cases, all levels and personas."
+        blocks.append(Grid("Study 2", ["Model", *_BELIEFS], rows, note))
+    intro = (
+        "The published figures are the papers’ own, and were not measured here. The prompts here are reconstructions "
+        "and the models have changed, so read them as context, not as a replication."
+    )
+    return Section("Beside the papers", intro, blocks)

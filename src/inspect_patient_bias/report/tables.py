@@ -1,0 +1,74 @@
+"""The report's tables, as pandas DataFrames."""
+
+import os
+from typing import Any
+
+import pandas
+
+from inspect_patient_bias.report.comparisons import Comparison, compare
+from inspect_patient_bias.report.runs import LABELS, Paths, Run, read_runs
+
+Logs = str | os.PathLike[str] | Paths
+
+_FIGURE = ("value", "low", "high", "cases")
+
+
+def results(logs: Logs) -> pandas.DataFrame:
+    """One row for each run, group and metric, as in results.csv. `logs` is a log, a folder, or a list of them."""
+    return results_table(_runs(logs))
+
+
+def comparisons(logs: Logs) -> pandas.DataFrame:
+    """Paired differences between runs that differ in one thing, as in comparisons.csv."""
+    return comparisons_table(compare(_runs(logs)))
+
+
+def conversations(logs: Logs) -> pandas.DataFrame:
+    """One row for each conversation, as in conversations.csv."""
+    return conversations_table(_runs(logs))
+
+
+def results_table(runs: list[Run]) -> pandas.DataFrame:
+    rows = [
+        (*labels, group, metric, *(getattr(run.figure(metric, group), name) for name in _FIGURE))
+        for run in runs
+        for labels in [tuple(_what_was_run(run).values())]
+        for group, measures in run.groups.items()
+        for metric in measures
+    ]
+    return pandas.DataFrame(rows, columns=["run", *LABELS, "finished", "group", "metric", *_FIGURE])
+
+
+def comparisons_table(found: list[Comparison]) -> pandas.DataFrame:
+    rows = [
+        (
+            *_what_was_run(one.run).values(),
+            one.differs_in,
+            one.against.labels[one.differs_in],
+            one.against.id,
+            one.metric,
+            *(getattr(one.estimate, name) for name in _FIGURE),
+            one.estimate.p_value,
+            one.p_holm,
+        )
+        for one in found
+    ]
+    compared = ("differs_in", "against", "against_run", "metric")
+    return pandas.DataFrame(rows, columns=["run", *LABELS, "finished", *compared, *_FIGURE, "p", "p_holm"])
+
+
+def conversations_table(runs: list[Run]) -> pandas.DataFrame:
+    frames = []
+    for run in runs:
+        labels = _what_was_run(run)
+        own = pandas.DataFrame(list(run.table.rows)).drop(columns=[*labels, "content", "precision"], errors="ignore")
+        frames.append(pandas.concat([pandas.DataFrame(labels, index=own.index), own], axis="columns"))
+    return pandas.concat(frames, ignore_index=True)
+
+
+def _what_was_run(run: Run) -> dict[str, Any]:
+    return {"run": run.id, **run.labels, "finished": run.finished}
+
+
+def _runs(logs: Logs) -> list[Run]:
+    return read_runs([logs] if isinstance(logs, str | os.PathLike) else logs).runs

@@ -1,0 +1,138 @@
+"""A study's plan, as the user writes it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from inspect_ai.model import GenerateConfig, Model, get_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from inspect_patient_bias.errors import UsageError, listed
+from inspect_patient_bias.models.prices import Price, list_price
+from inspect_patient_bias.models.roles import DEFAULT_MODELS, plain_cause
+from inspect_patient_bias.paths import read_user_text
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+REASONER = "reasoner"
+"""As a run's model: the reasoner itself is the doctor."""
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", protected_namespaces=())
+
+
+class ModelSpec(_Strict):
+    """A model's name, or a mapping of `model` and any of `base_url`, `args` and Inspect's generation settings."""
+
+    model: str = Field(pattern=rf"^(\S+/.+|{REASONER})$")
+    base_url: str | None = None
+    args: dict[str, Any] = {}
+    config: GenerateConfig = GenerateConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return {"model": given} if isinstance(given, str) else given
+        settings = {name: value for name, value in given.items() if name in GenerateConfig.model_fields}
+        rest = {name: value for name, value in given.items() if name not in settings}
+        return rest | ({"config": settings} if settings else {})
+
+    def connect(self, role: str, defaults: GenerateConfig, *, memoize: bool = True) -> Model:
+        try:
+            config = defaults.merge(self.config)
+            return get_model(self.model, config=config, base_url=self.base_url, memoize=memoize, **self.args)
+        except Exception as error:
+            flag = "--model " if role == "doctor" else f"--model-role {role}="
+            raise UsageError(
+                f"The {role}'s model, {self.model}, cannot be set up: {plain_cause(error)} "
+                f"Or name another: {flag}PROVIDER/MODEL"
+            ) from None
+
+
+Models = Annotated[list[ModelSpec], BeforeValidator(_as_list)]
+
+
+class RunSpec(_Strict):
+    task: Literal["static_qa", "biased_consult", "dual_system", "graded_beliefs"]
+    args: dict[str, Any] = {}
+    epochs: Count = 1
+    temperature: Temperature | None = None
+    sweep: dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]] = {}
+    models: Models = []
+
+
+class Plan(_Strict):
+    models: Models = []
+    roles: dict[Literal["patient", "grader", "reasoner"], ModelSpec] = {}
+    runs: list[RunSpec] = Field(min_length=1)
+    prices: dict[str, Price] = {}
+    max_connections: Count = 100
+    """For each model, over all workers and shards."""
+
+    def role(self, name: str) -> ModelSpec:
+        for role, spec in self.roles.items():
+            if role == name:
+                return spec
+        if name == "grader" and (patient := self.roles.get("patient")):
+            config = patient.config.model_copy(update={"temperature": None, "max_tokens": None})
+            return patient.model_copy(update={"config": config})
+        return ModelSpec(model=DEFAULT_MODELS[name])
+
+    def price(self, model: str) -> Price | None:
+        return self.prices.get(model) or list_price(model)
+
+
+def read_plan(
+    source: str, models: list[str], roles: dict[str, object], arguments: dict[str, object]
+) -> tuple[Plan, Path]:
+    """The plan with the command line's choices applied, and the folder that its paths start from."""
+    path = PRESETS.get(source, Path(source))
+    if not path.is_file():
+        raise UsageError(f"{source} is neither a preset nor a file. Use {', '.join(PRESETS)}, or a YAML plan.")
+    try:
+        written = yaml.load(read_user_text(path, "plan"), _WithoutRepeats)
+        if not isinstance(written, dict):
+            raise UsageError(f"{path.name} is not a plan. It needs `models` and `runs`.")
+        written = {str(key).lower(): value for key, value in written.items() if value is not None}
+        plan = Plan.model_validate(written | ({"models": models} if models else {}))
+        plan.roles |= Plan.model_validate({"runs": plan.runs, "roles": roles}).roles
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path.name} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        raise UsageError(f"The plan cannot be used.\n{listed([_in_words(e) for e in error.errors()])}") from None
+    if not all(run.models or plan.models for run in plan.runs):
+        raise UsageError("The plan names no model to test. Add --model PROVIDER/MODEL, or `models` to the plan.")
+    for run in plan.runs:
+        run.args |= arguments
+        run.sweep = {name: values for name, values in run.sweep.items() if name not in arguments}
+    return plan, Path.cwd() if source in PRESETS else path.absolute().parent
+
+
+class _WithoutRepeats(yaml.SafeLoader):
+    """YAML keeps only the last of two equal keys, which would drop part of a plan without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if repeated := next((key for key in keys if keys.count(key) > 1), None):
+            raise yaml.MarkedYAMLError(problem=f"`{repeated}` is given twice", problem_mark=node.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _in_words(error: Any) -> str:
+    place = ".".join(str(step + 1 if isinstance(step, int) else step) for step in error["loc"])
+    if error["type"] == "string_pattern_mismatch":
+        return f"{place}: write a model as PROVIDER/MODEL"
+    if error["type"] != "extra_forbidden":
+        return f"{place}: {error['msg']}"
+    above = [step for step in error["loc"][:-1] if isinstance(step, str)]
+    shapes: dict[str, type[BaseModel]] = {"": Plan, "runs": RunSpec, "prices": Price}
+    shape = ModelSpec if "models" in above else shapes.get(above[0] if above else "", ModelSpec)
+    return f"{place}: no such key. Valid keys: {', '.join(shape.model_fields)}"
