@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium or Chrome o
 
 SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("body *")]
     .filter(e => [...e.childNodes].some(n => n.nodeType == 3 && n.data.trim()))
-    .map(e => parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM ? e.getScreenCTM().a : 1)))"""
+    .map(e => parseFloat(getComputedStyle(e).fontSize) * (e.ownerSVGElement?.getScreenCTM().a ?? 1)))"""
 CLIPPED_LABELS = """[...document.querySelectorAll(".line > span:not(.track, .axis), h2, h3, summary")]
     .filter(e => e.scrollWidth > e.clientWidth + 1).length"""
 COLOURS = """[0, 1, 2].map(n => getComputedStyle(document.querySelector(`.stack .series-${n}`)).backgroundColor)"""
