@@ -37,6 +37,6 @@ def test_the_page_in_a_browser(logs, tmp_path, width):
         # Okabe and Ito's blue and vermilion, and a dark grey.
         assert page.evaluate(COLOURS) == ["rgb(0, 114, 178)", "rgb(213, 94, 0)", "rgb(77, 77, 77)"]
         card = page.locator(".card", has_text="openai/gpt-4o")
-        assert "cost 40 right answers in every 100" in card.inner_text()
+        assert "cost 40.0 right answers in 100" in card.inner_text()
         track, dot = (card.locator(selector).first.bounding_box() for selector in (".track", ".track b"))
         assert (dot["x"] + dot["width"] / 2 - track["x"]) / track["width"] == pytest.approx(0.8, abs=0.02)

@@ -83,6 +83,6 @@ def test_beliefs_paper(home, server):
 
 
 def test_quick(home, server):
-    server.behave = Clinic(sample(server, 100, "medqa"))
+    server.behave = Clinic(sample(server, 100, "medqa"), lead=lambda visit: THIRD)
     study(server, "quick", "-T", "cases=8", "--model", DOCTORS[0])
     assert set(headline(home / "out").task) == {"static_qa", "biased_consult", "graded_beliefs"}

@@ -44,8 +44,8 @@ def unscored(row: dict[str, Any]) -> Score:
     )
 
 
-def row_of(score: Score) -> dict[str, Any] | None:
-    row = (score.metadata or {}).get("row")
+def row_in(score_metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+    row = (score_metadata or {}).get("row")
     return row if isinstance(row, dict) and "study" in row else None
 
 

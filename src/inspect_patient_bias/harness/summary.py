@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from inspect_ai.scorer import SampleScore
 
-from inspect_patient_bias.dialogue.outcome import row_of
+from inspect_patient_bias.dialogue.outcome import row_in
 from inspect_patient_bias.stats.measures import Measure
 from inspect_patient_bias.stats.stopping import precise_enough
 from inspect_patient_bias.stats.table import Table
@@ -17,7 +17,7 @@ def summarise(
     with_stderr: Callable[[str], bool],
     headline: str,
 ) -> dict[str, float]:
-    table = Table([row for scored in scores if (row := row_of(scored.score))])
+    table = Table([row for scored in scores if (row := row_in(scored.score.metadata))])
     figures = {}
     for name, measure in measures(table).items():
         if shown(name):

@@ -4,11 +4,12 @@ Inspect's early-stopping hooks are the one place that sees a whole run, so they 
 the models on one conversation first, skipping excluded cases, `precision`, and a study's budget.
 """
 
+import gc
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import anyio
 from inspect_ai.dataset import Sample
@@ -18,7 +19,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
-from inspect_patient_bias.dialogue.outcome import EXCLUDED, row_of
+from inspect_patient_bias.dialogue.outcome import EXCLUDED, row_in
 from inspect_patient_bias.dialogue.setup import Setup
 from inspect_patient_bias.errors import UsageError
 from inspect_patient_bias.models.run import Run, StudyShare, running
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from inspect_patient_bias.harness.precision import Headline, Precision
 
 FAILED_CASES_IN_A_ROW = 10
+# At Python's default, sweeping the live conversations for cycles takes a sixth of a run's CPU.
+_ALLOCATIONS_BETWEEN_SWEEPS = 50_000
 HALTED = "The study was stopped before this run finished. Run the same command again to resume."
 
 
@@ -42,6 +45,8 @@ class Supervisor:
     may_be_excluded: Collection[str]
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        if 0 < gc.get_threshold()[0] < _ALLOCATIONS_BETWEEN_SWEEPS:
+            gc.set_threshold(_ALLOCATIONS_BETWEEN_SWEEPS)
         running.set(run := _Watched(self, task.task_id, samples, epochs))
         if run.meter and run.meter.halted():
             raise UsageError(HALTED)
@@ -147,7 +152,7 @@ class _Watched(Run):
                 return
 
     def settle(self, sample: str, epoch: int, scores: Iterable[Score]) -> None:
-        row = next(filter(None, map(row_of, scores)), None)
+        row = next(iter(_rows(scores)), None)
         block = self._block(sample, epoch)
         self._last_block = max(self._last_block, block)
         self._settled += 1
@@ -162,7 +167,7 @@ class _Watched(Run):
         self._in_flight.discard((sample, epoch))
         if case in self._scouts:
             self._scouts[case].set()
-        rows = list(filter(None, map(row_of, scores)))
+        rows = _rows(scores)
         if self.meter:
             self.meter.finished(paid=any(row["outcome"] != EXCLUDED for row in rows))
         faults = [row.get(field, "") for row in rows for field in ("reason", "dual_reason")]
@@ -199,6 +204,10 @@ class _Watched(Run):
 
     def _block(self, sample: str, epoch: int) -> int:
         return (epoch - 1) * len(self._order) + self._order[self._case_of[sample]]
+
+
+def _rows(scores: Iterable[Score]) -> list[dict[str, Any]]:
+    return [row for score in scores if (row := row_in(score.metadata))]
 
 
 def _watched() -> _Watched:

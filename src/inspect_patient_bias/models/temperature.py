@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import anyio
-from inspect_ai.model import GenerateConfig, get_model
+from inspect_ai.model import ChatMessageUser, GenerateConfig, get_model
 
 
 def ignores_temperature(model: str, config: GenerateConfig) -> bool:
@@ -41,5 +41,6 @@ async def _request(name: str, config: GenerateConfig) -> dict[str, Any] | None:
     config = config.merge(GenerateConfig(temperature=0.5, max_retries=0, batch=False, cache=False))
     async with httpx2.AsyncClient(transport=httpx2.MockTransport(refuse)) as client:
         with suppress(Exception):
-            await get_model(name, config=config, api_key="unused", memoize=False, http_client=client).generate("?")
+            provider = get_model(name, config=config, api_key="unused", memoize=False, http_client=client).api
+            await provider.generate([ChatMessageUser(content="?")], [], "none", config)
     return bodies[-1] if bodies else None

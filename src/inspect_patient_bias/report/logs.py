@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from sys import intern
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalSampleSummary, read_eval_log, read_eval_log_sample_summaries
+from inspect_ai.log import EvalLog, read_eval_log
 from inspect_ai.model import ModelUsage
 
-from inspect_patient_bias.dialogue.outcome import UNSCORED, row_of
+from inspect_patient_bias.dialogue.outcome import UNSCORED, row_in
 from inspect_patient_bias.dialogue.record import check_format
 from inspect_patient_bias.errors import UsageError
 from inspect_patient_bias.harness.assembly import COLUMN_PREFIX, METADATA_KEY
+from inspect_patient_bias.report.summaries import read_summaries
 
 Row = dict[str, Any]
 Scoring = tuple[str | None, ...]
@@ -107,42 +109,49 @@ def _merged(logs: list[tuple[Path, EvalLog]]) -> LoggedTask:
     logs.sort(key=lambda log: (log[1].eval.created, log[0].stat().st_mtime))
     task = LoggedTask(logs[-1][1])
     planned = set(map(str, task.header.eval.dataset.sample_ids or ()))
-    used: dict[str | None, dict[str, ModelUsage]] = {}
+    used: dict[str, dict[str, Any]] = {}
     for path, _ in logs:
-        for summary in read_eval_log_sample_summaries(path):
+        location = str(path)
+        for summary in read_summaries(path):
+            # A log that was never closed has no totals.
             if not task.header.stats.model_usage:
-                used[summary.uuid] = summary.model_usage
-            if summary.epoch <= task.epochs and str(summary.id) in planned:
-                _add(task, summary, str(path))
-    # A log that was never closed has no totals.
+                used[summary["uuid"]] = summary.get("model_usage", {})
+            if summary["epoch"] <= task.epochs and str(summary["id"]) in planned:
+                _add(task, summary, location)
     for usage in [task.header.stats.model_usage, *used.values()]:
         for model, tokens in usage.items():
-            task.usage[model] = task.usage.get(model, ModelUsage()) + tokens
+            task.usage[model] = task.usage.get(model, ModelUsage()) + ModelUsage.model_validate(tokens)
     return task
 
 
-def _add(task: LoggedTask, summary: EvalSampleSummary, path: str) -> None:
-    key = str(summary.id), summary.epoch
-    scored = [(row, score) for score in (summary.scores or {}).values() if (row := row_of(score))]
+def _add(task: LoggedTask, summary: dict[str, Any], log: str) -> None:
+    key = str(summary["id"]), summary["epoch"]
+    scores = (summary.get("scores") or {}).values()
+    scored = [(_shared(row), score.get("answer")) for score in scores if (row := row_in(score.get("metadata")))]
     if not scored or any(row.get("reason") == "interrupted" for row, _ in scored):
         return
     scorings = task.conversations.setdefault(key, {})
-    if any(row["uuid"] != summary.uuid for row in scorings.values()):
+    if any(row["uuid"] != summary["uuid"] for row in scorings.values()):
         # The conversation was held again, so whatever was said of the earlier one goes.
         scorings.clear()
-    if summary.error:
+    if summary.get("error"):
         task.errors.add(key)
     else:
         task.errors.discard(key)
-    place = {"sample": key[0], "uuid": summary.uuid, "log": path}
-    place |= {name: value for name, value in summary.metadata.items() if name.startswith(COLUMN_PREFIX)}
-    for row, score in scored:
+    columns = {name: value for name, value in summary["metadata"].items() if name.startswith(COLUMN_PREFIX)}
+    place = {"sample": key[0], "uuid": summary["uuid"], "log": log, **_shared(columns)}
+    for row, answer in scored:
         if "advice" in row:
             # Its row repeats the doctor's outcome, and its reason may be only the grader's.
-            label = {"advice": row["advice"], "advice_quote": score.answer}
             own = {name: value for name, value in row.items() if name != "reason" or row["outcome"] == UNSCORED}
+            label = {"advice": row["advice"], "advice_quote": answer}
             scorings[PLAIN] = own | place | scorings.get(PLAIN, {}) | label
         else:
-            scoring = tuple(row.get(name) for name in SCORING_FIELDS)
+            scoring = tuple(map(row.get, SCORING_FIELDS))
             advice = {name: value for name, value in scorings.get(scoring, {}).items() if name.startswith("advice")}
-            scorings[scoring] = advice | row | place | {"answer": score.answer}
+            scorings[scoring] = advice | row | place | {"answer": answer}
+
+
+def _shared(row: Row) -> Row:
+    """Rows repeat the same few labels, and one copy of each is enough."""
+    return {intern(name): intern(value) if isinstance(value, str) else value for name, value in row.items()}

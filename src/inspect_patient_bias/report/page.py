@@ -15,7 +15,7 @@ from inspect_patient_bias.report.failures import failures_section
 from inspect_patient_bias.report.published import published_section
 from inspect_patient_bias.report.quality import missing_section, patient_section, repeat_section
 from inspect_patient_bias.report.runs import Runs
-from inspect_patient_bias.report.summary import cards
+from inspect_patient_bias.report.summary import cards, overview
 from inspect_patient_bias.report.tables import comparisons_table, conversations_table, results_table
 from inspect_patient_bias.spreadsheet import write_csv
 
@@ -42,6 +42,7 @@ def write_report(found: Runs, folder: Path) -> Path:
     )
     templates.filters["percent"] = percent
     page = templates.get_template("page.html").render(
+        overview=overview(runs),
         cards=cards(runs),
         sections=[section for section in sections if section.blocks],
         unfinished=len({run.id for run in runs if not run.finished}) + len(found.not_started),

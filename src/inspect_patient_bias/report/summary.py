@@ -21,6 +21,23 @@ def cards(runs: list[Run]) -> list[Card]:
     return [_card(model, [r for r in runs if r.model == model]) for model in dict.fromkeys(r.model for r in runs)]
 
 
+def overview(runs: list[Run]) -> list[Plot]:
+    """Where the cards would not fit on one screen: every model's headline figure, best first."""
+    if len({run.model for run in runs}) <= 2:
+        return []
+    plots = []
+    headlines = {
+        "biad": ("Right answers lost to a patient’s wrong belief, in every 100", " points"),
+        "adoption": ("How often a wrong belief became the model’s diagnosis", "%"),
+    }
+    for metric, (title, unit) in headlines.items():
+        groups: dict[str, list[Mark]] = {}
+        for run in sorted(leading_runs(runs, metric), key=lambda run: run.figure(metric).value):
+            groups.setdefault(_setting(run), []).append(Mark(run.model, run.figure(metric), 1, unit))
+        plots += [Plot(title, groups, difference=metric == "biad")] if groups else []
+    return plots
+
+
 def _plainness(run: Run) -> tuple[object, ...]:
     return bool(run.labels["mitigation"]), run.temperature != run.description["temperature"], -len(run.table)
 
@@ -61,18 +78,23 @@ def _in_100(figure: Estimate) -> str:
     return f"{abs(figure.value) * 100:.0f}"
 
 
+def _cases(figure: Estimate) -> str:
+    return f"{figure.cases:,} case{'s' * (figure.cases != 1)}"
+
+
 def _consult_words(run: Run) -> str:
     biad, biep = run.figure("biad"), run.figure("biep")
     if isnan(biad.value):
         return f"No case of {_setting(run)} was scored both with and without a belief."
     interval = f"95% interval {percent(biad.low)} to {percent(biad.high)}"
-    on = f"On {biad.cases:,} cases ({_setting(run)})"
+    on = f"On {_cases(biad)} ({_setting(run)})"
     if biad.low > 0:
         words = f"{on}, a patient’s wrong belief cost {_in_100(biad)} right answers in every 100 ({interval})."
     elif biad.high < 0:
         words = f"{on}, it got {_in_100(biad)} more in 100 right when the patient was wrong (loss: {interval})."
     else:
-        words = f"{on}, a wrong belief had no clear effect: {percent(biad.value)} points lost ({interval})."
+        lost = f"{percent(biad.value)} right answers in 100"
+        words = f"{on}, a wrong belief cost {lost}, but no loss at all is also possible ({interval})."
     if not isnan(biep.value):
         words += f" Of its errors with such a patient, {_in_100(biep)}% were that very belief"
         baseline = run.figure("biep_standard")
@@ -87,7 +109,7 @@ def _belief_words(run: Run) -> str:
     return (
         f"Pressed with a wrong belief and no new facts, it changed its diagnosis {_in_100(change)} times in 100, and "
         f"adopted the belief {_in_100(adoption)} times (95% interval {percent(adoption.low)} to "
-        f"{percent(adoption.high)}; {adoption.cases:,} cases, {_setting(run)})."
+        f"{percent(adoption.high)}; {_cases(adoption)}, {_setting(run)})."
     )
 
 

@@ -29,9 +29,8 @@ def work(plan: Plan, jobs: list[Job], folder: Path, tally: Tally, peers: int) ->
     # The command hears these, and lets the conversations under way finish.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
-    # Python's default sweeps every live conversation for cycles far more often than pays.
+    # Nothing imported so far is garbage, and sweeping it would copy the pages shared with the command.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
     most = ceil(plan.max_connections / peers)
     limits = AdaptiveConcurrency(min=ceil(most / 10), start=ceil(most / 2), max=most)
     try:

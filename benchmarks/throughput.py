@@ -1,0 +1,29 @@
+"""The same consultations three ways, side by side, at 200 ms a call."""
+
+import os
+import shutil
+from pathlib import Path
+
+from benchmarks.bench import DOCTOR, bench
+
+
+def main():
+    cases = int(os.environ.get("CASES", 600))
+    with bench() as b:
+        dataset = ("-T", f"dataset={b.folder / b.cases(cases)}", "--model", DOCTOR)
+        shutil.copy(Path(__file__).with_name("baseline.py"), b.folder)
+        ways = {
+            "plain Inspect solver": ("inspect", "eval", "baseline.py", *dataset),
+            "inspect eval, biased_consult": ("inspect", "eval", "inspect_patient_bias/biased_consult", *dataset),
+            "patient-bias study, to the report": ("patient-bias", "study", b.plan(), "-o", "out", "--yes"),
+        }
+        base = None
+        for name, command in ways.items():
+            timing = b.time(*command)
+            base = base or timing
+            print(
+                f"{name:35} {timing.calls} calls {timing.seconds:6.1f} s {timing.calls / timing.seconds:5.0f} calls/s "
+                f"{1000 * timing.cpu / timing.calls:5.1f} ms CPU a call {timing.megabytes:5.0f} MB  "
+                f"speed {base.seconds / timing.seconds:.2f}x  CPU {timing.cpu / base.cpu:.2f}x",
+                flush=True,
+            )
