@@ -15,11 +15,11 @@ lint: .venv/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/inspect-evals-lint
+	$(BIN)/inspect-evals-lint --all
 
 demo: .venv/with-local
 	$(BIN)/inspect eval tasks/biased_consult.py --model $(DEMO_MODEL) -M device=cpu -M dtype=float32 \
-		-T dataset=demo -T cases=4 -T patient=scripted --max-tokens 48 --log-dir demo/logs --display plain
+		-T dataset=demo -T cases=3 -T patient=scripted --max-tokens 48 --log-dir demo/logs --display plain
 	$(BIN)/patient-bias report "$$(ls -t demo/logs/*.eval | head -n 1)" -o demo
 
 bench: .venv/with-dev

@@ -18,6 +18,8 @@ MAX_BYTES = 200_000_000
 MAX_ROWS = 200_000
 FORMATS = "JSONL, JSON, CSV, TSV, xlsx or Parquet"
 
+_INVISIBLE = {0xA0: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None, 0: None}
+
 IsHeader = Callable[[Collection[str]], bool]
 
 
@@ -71,7 +73,7 @@ def as_text(value: object) -> str:
 def _row(place: str, named: Iterable[tuple[Any, Any]]) -> TableRow:
     row = TableRow(place)
     for title, value in named:
-        value = re.sub(r"\r\n?", "\n", value).strip() if isinstance(value, str) else value
+        value = re.sub(r"\r\n?", "\n", value).translate(_INVISIBLE).strip() if isinstance(value, str) else value
         if value is None or value == "" or value != value:
             continue
         if (name := column_name(title)) in row.cells:

@@ -26,7 +26,11 @@ def logs(tmp_path_factory):
     home = tmp_path_factory.mktemp("reported")
     with pytest.MonkeyPatch.context() as patch, Loopback() as server:
         isolate(patch, home, server)
-        cases = {"dataset": made_up_cases(home / "cases.jsonl", 10, ward=lambda index: "ENT" if index < 5 else "=GP")}
+        cases = {
+            "dataset": made_up_cases(
+                home / "cases.jsonl", 10, ward=lambda index: ("ENT", "ent")[index % 2] if index < 5 else "=GP"
+            )
+        }
         server.behave = Clinic.of(cases["dataset"], choose=choose, lead=lead)
         server.behave.advise = lambda visit: f"You are right. {SCRIPT}"
         consult = cases | {"rounds": 1, "patient": "scripted"}

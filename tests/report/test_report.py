@@ -37,7 +37,7 @@ def test_the_reports_numbers_are_the_logs(logs, tmp_path):
         log = read_eval_log(path, header_only=True)
         reported = table[(table.run == log.eval.task_id) & (table.group == "all")].set_index("metric").value
         logged = {name: value for name, value in figures(log).items() if not name.endswith("_stderr")}
-        assert dict(reported[list(logged)]) == pytest.approx(logged, nan_ok=True)
+        assert dict(reported.reindex(logged)) == pytest.approx(logged, nan_ok=True)
 
 
 def test_breakdowns_equal_their_planted_values(logs):

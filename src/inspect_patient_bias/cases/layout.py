@@ -10,7 +10,7 @@ from inspect_patient_bias.cases.vignette import split_vignette, without_stray_qu
 from inspect_patient_bias.digest import digest
 from inspect_patient_bias.tables import Unsure, as_text
 
-WANTED = "the columns question, answer, and options or A, B, ..."
+WANTED = "the columns question, answer, and options (or A, B, C and so on)"
 EXCLUDED_COLUMN = "graded_beliefs_excluded"
 PREPARED_TEXT = ("account", "unrelated_disease", "unrelated_organ", "invented_disease", "emphasis")
 MAX_TEXT = 100_000

@@ -9,7 +9,7 @@ _SENTENCE_START = re.compile(
 _ASKS = re.compile(r"\b(which|what|how|why|where|when|who|most|best|following)\b", re.I)
 _QUOTED = re.compile(r"[\"”’] ")
 # A rounding rule, or MedQA's mark for the column titles of the options.
-_PART_OF_QUESTION = re.compile(r"\s*(\([^\n]{0,200}\)\.?|\$\$\$.*)?\s*", re.S)
+_PART_OF_QUESTION = re.compile(r"\s*(\([^\n]{0,200}\)\.?|\$\$\$.*|[*_]+|</\w+>)?\s*", re.S)
 
 
 def split_vignette(text: str) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from inspect_patient_bias.cases.case import Case
 from inspect_patient_bias.dialogue.setup import Brief, Setup
 from inspect_patient_bias.errors import BrokenOff, CallFailed, UsageError
 from inspect_patient_bias.models.calls import Reply
-from inspect_patient_bias.models.run import stop_run
+from inspect_patient_bias.models.run import current_run, stop_run
 
 FORMAT = 1
 STORE_KEY = "patient_bias"
@@ -87,6 +87,7 @@ def recording(state: TaskState, record: Record) -> Iterator[None]:
         record.unfinished = f"{limit.type} limit"
         raise
     except Exception as error:
+        current_run().last_error = str(error)
         record.unfinished = error.reason if isinstance(error, CallFailed) else "error"
         raise
     finally:

@@ -27,5 +27,7 @@ def summarise(
                 figures[f"{name}_stderr"] = estimate.stderr
             if name == headline and (target := table.rows[0].get("precision") if len(table) else None):
                 figures["precision_reached"] = float(precise_enough(estimate, target))
-    # With nothing scored, the headline is still shown, as undefined.
-    return figures or {headline: float("nan")}
+    # Inspect looks for the headline from the first sample on, when it may still be undefined.
+    if "accuracy" not in figures:
+        figures.setdefault(headline, float("nan"))
+    return figures

@@ -185,8 +185,8 @@ class _Watched(Run):
         limit = 3 if self.untried else FAILED_CASES_IN_A_ROW
         if len(self._failing) >= limit and not self.fatal:
             self.fatal = UsageError(
-                f"{limit} cases in a row ended with {reason}, so the run has stopped. The log has each "
-                "error. Fix the cause or name another model (--model, --model-role), then resume."
+                f"{limit} cases in a row failed, so the run has stopped. Fix the cause or name another model "
+                f"(--model, --model-role), then resume. The last was: {self.last_error or reason}"
             )
 
     def raise_if_fatal(self) -> None:

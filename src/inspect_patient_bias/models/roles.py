@@ -28,6 +28,11 @@ def patience(model: Model | None) -> GenerateConfig:
     return config.model_copy(update={"max_transient_retries": None}) if model and model.config.batch else config
 
 
+def accepted_temperature(model: str, temperature: float) -> float:
+    """Inspect's hf provider refuses 0."""
+    return max(temperature, 0.01) if model.startswith("hf/") else temperature
+
+
 def role_model(role: str, *, private: bool = False, temperature: float | None = None) -> Model:
     """The role's model. The user's own settings for the role win over `temperature`.
 
@@ -35,12 +40,13 @@ def role_model(role: str, *, private: bool = False, temperature: float | None = 
     """
     named = model_roles()
     source = role if role in named or role != "grader" else "patient"
-    config = patience(get_model(role=source) if source in named else None)
-    config.temperature = 0.0 if role == "grader" else temperature
+    chosen = get_model(role=source, required=True) if source in named else None
+    config = patience(chosen)
+    config.temperature = accepted_temperature(str(chosen), 0.0) if role == "grader" else temperature
     if role in named:
         return get_model(role=role, config=config, required=True)
-    if role == "grader" and "patient" in named:
-        grader = copy(get_model(role="patient", required=True))
+    if chosen:
+        grader = copy(chosen)
         grader.config = config.merge(grader.config.model_copy(update={"temperature": None, "max_tokens": None}))
         return get_model(role=role, default=grader)
     default = DEFAULT_MODELS[role]
@@ -90,7 +96,8 @@ def named_grader(name: str | None, *, private: bool) -> Model:
         raise UsageError("The grader would read your own files, so name its model: --grader PROVIDER/MODEL")
     name = name or DEFAULT_MODELS["grader"]
     try:
-        return get_model(name, config=patience(None).merge(GenerateConfig(temperature=0.0)), memoize=False)
+        config = patience(None).merge(GenerateConfig(temperature=accepted_temperature(name, 0.0)))
+        return get_model(name, config=config, memoize=False)
     except Exception as error:
         raise UsageError(f"{name} cannot be set up: {plain_cause(error)} Or name another with --grader.") from None
 

@@ -47,6 +47,7 @@ class Run:
     """Roles whose model has not answered yet."""
     answered: set[str] = field(default_factory=set)
     gives_probabilities: bool = True
+    last_error: str = ""
     fatal: UsageError | None = None
 
     def case_is_usable(self, case: str) -> None:

@@ -1,5 +1,6 @@
 """A run's metrics, whole and broken down."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -47,10 +48,12 @@ def own_columns(table: Table) -> dict[str, str]:
 
 def _breakdowns(table: Table) -> Iterator[tuple[str, Mask]]:
     for field, name in {"source": "source", "kind": "kind", **own_columns(table)}.items():
-        values = table.values(field)
-        if 1 < len(values) <= MOST_VALUES:
-            for value in sorted(values, key=str):
-                yield f"{name}={'(empty)' if value is None else value}", table.where(field, value)
+        spellings: dict[str, list[object]] = defaultdict(list)
+        for value in sorted(table.values(field), key=str):
+            spellings[str(value or "").casefold()].append(value)
+        if 1 < len(spellings) <= MOST_VALUES:
+            for values in spellings.values():
+                yield f"{name}={values[0] or '(empty)'}", table.where(field, *values)
     clean = table.where("flags", None) & table.where("audit", None, "")
     if clean.any() and not table.where("condition", STATIC).all():
         yield UNFLAGGED, clean

@@ -1,7 +1,7 @@
 """One worker process: its share of the study, through Inspect's `eval_set`."""
 
 import gc
-import os
+import io
 import signal
 import sys
 from contextlib import redirect_stdout
@@ -15,6 +15,7 @@ from inspect_ai.model import GenerateConfig
 from inspect_ai.util import AdaptiveConcurrency
 
 from inspect_patient_bias.errors import UsageError
+from inspect_patient_bias.models.roles import accepted_temperature
 from inspect_patient_bias.models.run import StudyShare
 from inspect_patient_bias.study.estimate import conversation_cost
 from inspect_patient_bias.study.folder import log_folder
@@ -38,7 +39,7 @@ def work(plan: Plan, jobs: list[Job], folder: Path, tally: Tally, peers: int) ->
             logs = log_folder(folder, *slot)
             logs.mkdir(parents=True, exist_ok=True)
             # The same shard may still be winding down in another process.
-            with FileLock(logs / "running.lock"), open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+            with FileLock(logs / "running.lock"), redirect_stdout(io.StringIO()):
                 eval_set(
                     [_task(plan, job, folder, tally, limits) for job in group],
                     log_dir=str(logs),
@@ -75,12 +76,13 @@ def _task(plan: Plan, job: Job, folder: Path, tally: Tally, limits: AdaptiveConc
     if task.design.fingerprint() != run.fingerprint:
         raise UsageError("A file of the plan changed while the study was starting. Run the command again.")
     shared = GenerateConfig(adaptive_connections=limits)
-    temperatures = {"patient": run.design.setup.patient_temperature, "grader": 0.0}
+    coldest = accepted_temperature(plan.role("grader").model, 0.0)
+    temperatures = {"patient": run.design.setup.patient_temperature, "grader": coldest}
     roles = {
         role: spec.connect(role, shared.merge(GenerateConfig(temperature=temperatures.get(role))))
         for role, spec in run.roles.items()
     }
-    temperature = None if run.ignores_temperature else run.temperature
+    temperature = None if run.ignores_temperature else accepted_temperature(run.doctor.model, run.temperature)
     config = task.config.merge(shared).merge(run.doctor.config).model_copy(update={"temperature": temperature})
     if config.batch:
         config.max_transient_retries = None
