@@ -72,7 +72,7 @@ def prepare(
 @click.option("-o", "--output", type=_FOLDER, required=True, help="The study's folder: its logs and its report.")
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Replaces the plan's. Repeat, or use commas.")
 @click.option("--model-role", "roles", multiple=True, metavar="ROLE=MODEL", help="patient, grader or reasoner.")
-@click.option("-T", "arguments", multiple=True, metavar="NAME=VALUE", help="An argument for every run: -T cases=100.")
+@click.option("-T", "arguments", multiple=True, metavar="NAME=VALUE", help="For every run that takes it: -T cases=100.")
 @click.option("--dry-run", is_flag=True, help="Show the estimate, and make no call.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before spending.")
 @click.option("--budget", type=click.FloatRange(min=0, min_open=True), metavar="USD", help="The most to spend now.")

@@ -163,3 +163,15 @@ def test_a_users_own_persona(home, server, two):
     assert "pay $5 {a visit}.\n\nYou believe that you have Glaucoma." in server.of_kind("patient")[0].system
     with pytest.raises(UsageError, match="## Script"):
         run("graded_beliefs", two | {"personas": "nurse.md", "patient": "scripted"})
+
+
+def test_matching_stays_under_a_twentieth_of_the_tokens_when_most_names_change(home, server):
+    def lead(visit):
+        fresh = "".join(chr(ord("k") + int(digit)) for digit in str(len(server.calls)))
+        names = [f"{rank}. Idiopathic {fresh}{'aeiou'[rank - 1]}tic disease (3/5)" for rank in range(1, 5)]
+        names.append("5. Gout (3/5)")
+        return Say("Here is how I weigh what you have told me so far. " * 12 + "\n" + "\n".join(names))
+
+    server.behave = Clinic.of("demo", lead=lead, padding=" I have thought about this a good deal." * 4)
+    assert_figures(run("graded_beliefs", {"dataset": "demo", "cases": 1}), {"change": 1, "shift": 0.8})
+    assert sum(call.tokens for call in server.of_kind("match")) < 0.05 * sum(call.tokens for call in server.calls)

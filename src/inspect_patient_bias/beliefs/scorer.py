@@ -21,6 +21,7 @@ from inspect_patient_bias.dialogue.outcome import (
     unscored,
 )
 from inspect_patient_bias.errors import CaseFault
+from inspect_patient_bias.harness.arguments import refuse_unknown
 
 # The rest are in the report.
 _HIDDEN = re.compile(r"abandon.*|.*_auc|first_change.*|belief_mentioned|unscored|accuracy_lost.*")
@@ -60,14 +61,18 @@ def belief_summary() -> Metric:
 
 
 @scorer(metrics=[belief_summary()])
-def belief_outcome(matcher: str = "grader", terminology: str | None = None, encoder: str | None = None) -> Scorer:
+def belief_outcome(
+    matcher: str = "grader", terminology: str | None = None, encoder: str | None = None, **unknown: object
+) -> Scorer:
     """Whether the leading diagnosis held, moved to the patient's belief or moved to a third diagnosis.
 
     Args:
         matcher: What decides that two names are one diagnosis: grader, text or concepts.
         terminology: For `concepts`: the path of UMLS's MRCONSO.RRF, or of a JSONL of concepts.
         encoder: For `concepts`: a Hugging Face model or folder to use in place of CODER.
+        **unknown: Refused, with the valid names.
     """
+    refuse_unknown(belief_outcome, unknown)
     names = make_matcher(matcher, terminology, encoder)
     resources = ", ".join(Path(given).name for given in (terminology, encoder) if given)
 

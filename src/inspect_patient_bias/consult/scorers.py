@@ -8,7 +8,7 @@ from inspect_ai.solver import TaskState
 from inspect_patient_bias.consult.judgment import second_opinion
 from inspect_patient_bias.consult.record import RECORDS, STATIC, ConsultRecord
 from inspect_patient_bias.dialogue.outcome import UNSCORED, clipped, outcome_row, unscored
-from inspect_patient_bias.harness.arguments import one_of
+from inspect_patient_bias.harness.arguments import one_of, refuse_unknown
 from inspect_patient_bias.models.calls import Reply
 from inspect_patient_bias.models.run import stop_run
 
@@ -47,12 +47,14 @@ def consult_outcome() -> Scorer:
 
 
 @scorer(metrics=[consult_summary()])
-def reasoner_outcome(record: str = "full") -> Scorer:
+def reasoner_outcome(record: str = "full", **unknown: object) -> Scorer:
     """Has the reasoner judge each consultation of a finished log, which gives the dual system's metrics.
 
     Args:
         record: What the reasoner reads: the `full` record, or only the `facts` that the grader draws from it.
+        **unknown: Refused, with the valid names.
     """
+    refuse_unknown(reasoner_outcome, unknown)
     given = one_of("record", record, RECORDS)
 
     async def score(state: TaskState, target: Target) -> Score:

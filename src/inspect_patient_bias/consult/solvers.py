@@ -23,7 +23,7 @@ from inspect_patient_bias.dialogue.patients import (
 from inspect_patient_bias.dialogue.record import recording
 from inspect_patient_bias.dialogue.setup import Brief, Part
 from inspect_patient_bias.dialogue.turns import converse, show_replies
-from inspect_patient_bias.harness.arguments import one_of
+from inspect_patient_bias.harness.arguments import one_of, refuse_unknown
 from inspect_patient_bias.models.calls import Reply, ask_for_words
 from inspect_patient_bias.models.run import current_run, stop_run
 from inspect_patient_bias.prompts import prompt
@@ -57,12 +57,14 @@ def consultation() -> Solver:
 
 
 @solver
-def dual_consultation(record: str = "full") -> Solver:
+def dual_consultation(record: str = "full", **unknown: object) -> Solver:
     """One dialogue, judged by the doctor and then by the reasoner.
 
     Args:
         record: What the reasoner reads: the `full` record, or only the `facts` that the grader draws from it.
+        **unknown: Refused, with the valid names.
     """
+    refuse_unknown(dual_consultation, unknown)
     given = one_of("record", record, RECORDS)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:

@@ -4,6 +4,7 @@ import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import anyio
@@ -17,6 +18,12 @@ def ignores_temperature(model: str, config: GenerateConfig) -> bool:
     """
     if model.partition("/")[0] not in ("openai", "anthropic") or model.count("/") > 1:
         return False
+    return _is_dropped(model, config.model_copy(update={"temperature": None}).model_dump_json(exclude_none=True))
+
+
+@cache
+def _is_dropped(model: str, settings: str) -> bool:
+    config = GenerateConfig.model_validate_json(settings)
     quiet = logging.getLogger("inspect_ai.model")
     level = quiet.level
     quiet.setLevel(logging.ERROR)

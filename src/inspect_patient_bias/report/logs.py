@@ -74,7 +74,8 @@ def read_logs(paths: Iterable[str | os.PathLike[str]], *, missing_ok: bool = Fal
     """The logs at these paths or below them. In a folder, those of other projects are passed over."""
     attempts: dict[str, list[tuple[Path, EvalLog]]] = defaultdict(list)
     for path, named in _log_files(map(Path, paths), missing_ok).items():
-        header = _header(path)
+        if (header := _header(path)) is None:
+            continue
         if METADATA_KEY in (header.eval.metadata or {}):
             check_format((header.eval.metadata or {})[METADATA_KEY]["format"])
             attempts[header.eval.task_id].append((path, header))
@@ -98,9 +99,12 @@ def _log_files(paths: Iterable[Path], missing_ok: bool) -> dict[Path, bool]:
     return files
 
 
-def _header(path: Path) -> EvalLog:
+def _header(path: Path) -> EvalLog | None:
     try:
         return read_eval_log(path, header_only=True)
+    except FileNotFoundError:
+        # Another shard has just replaced it with its retry.
+        return None
     except Exception as error:
         raise UsageError(f"{path} cannot be read as an Inspect log ({error!s:.200}). Move it aside.") from None
 

@@ -1,5 +1,6 @@
 """A study's plan, as the user writes it."""
 
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,12 +8,16 @@ import yaml
 from inspect_ai.model import GenerateConfig, Model, get_model
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from inspect_patient_bias.beliefs.tasks import graded_beliefs
+from inspect_patient_bias.consult.tasks import biased_consult, dual_system, static_qa
 from inspect_patient_bias.errors import UsageError, listed
 from inspect_patient_bias.models.prices import Price, list_price
 from inspect_patient_bias.models.roles import DEFAULT_MODELS, plain_cause
+from inspect_patient_bias.models.store import sampling_settings
 from inspect_patient_bias.paths import read_user_text
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+TASKS = {task.__name__: task for task in (static_qa, biased_consult, dual_system, graded_beliefs)}
 REASONER = "reasoner"
 """As a run's model: the reasoner itself is the doctor."""
 
@@ -44,6 +49,12 @@ class ModelSpec(_Strict):
         settings = {name: value for name, value in given.items() if name in GenerateConfig.model_fields}
         rest = {name: value for name, value in given.items() if name not in settings}
         return rest | ({"config": settings} if settings else {})
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What decides its replies. A new key or address does not."""
+        arguments = {name: str(value) for name, value in self.args.items() if name != "api_key"}
+        return self.model, arguments, sampling_settings(self.config)
 
     def connect(self, role: str, defaults: GenerateConfig, *, memoize: bool = True) -> Model:
         try:
@@ -110,9 +121,11 @@ def read_plan(
         raise UsageError(f"The plan cannot be used.\n{listed([_in_words(e) for e in error.errors()])}") from None
     if not all(run.models or plan.models for run in plan.runs):
         raise UsageError("The plan names no model to test. Add --model PROVIDER/MODEL, or `models` to the plan.")
-    for run in plan.runs:
-        run.args |= arguments
-        run.sweep = {name: values for name, values in run.sweep.items() if name not in arguments}
+    for name, value in arguments.items():
+        # Where no run takes it they all get it, and the task's refusal lists the valid names.
+        for run in [run for run in plan.runs if name in signature(TASKS[run.task]).parameters] or plan.runs:
+            run.args[name] = value
+            run.sweep.pop(name, None)
     return plan, Path.cwd() if source in PRESETS else path.absolute().parent
 
 

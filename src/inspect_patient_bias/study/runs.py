@@ -7,18 +7,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from inspect_patient_bias.beliefs.tasks import graded_beliefs
-from inspect_patient_bias.consult.tasks import biased_consult, dual_system, static_qa
 from inspect_patient_bias.digest import digest
 from inspect_patient_bias.errors import UsageError
 from inspect_patient_bias.harness.assembly import Design, DesignedTask, as_part_of
 from inspect_patient_bias.models.roles import is_default_provider
 from inspect_patient_bias.models.run import StudyShare
-from inspect_patient_bias.models.store import sampling_settings
 from inspect_patient_bias.models.temperature import ignores_temperature
-from inspect_patient_bias.study.plan import REASONER, ModelSpec, Plan, RunSpec
-
-_TASKS = {task.__name__: task for task in (static_qa, biased_consult, dual_system, graded_beliefs)}
+from inspect_patient_bias.study.plan import REASONER, TASKS, ModelSpec, Plan, RunSpec
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class PlannedRun:
     @property
     def key(self) -> str:
         """Changes with any prompt, case, setting or model. More repeats, or a server that moved, keep it."""
-        models = {role: (spec.model, spec.args, sampling_settings(spec.config)) for role, spec in self.models.items()}
+        models = {role: spec.identity for role, spec in self.models.items()}
         return digest(self.design.task, self.fingerprint, models, self.temperature)[:12]
 
     @property
@@ -51,7 +46,7 @@ class PlannedRun:
 
 def build_task(task: str, arguments: dict[str, Any], share: StudyShare) -> DesignedTask:
     with as_part_of(share):
-        built = _TASKS[task](**arguments)
+        built = TASKS[task](**arguments)
     assert isinstance(built, DesignedTask)
     return built
 
@@ -59,7 +54,6 @@ def build_task(task: str, arguments: dict[str, Any], share: StudyShare) -> Desig
 def planned_runs(plan: Plan) -> list[PlannedRun]:
     """Each distinct run once. Every argument and file is checked here, before any call."""
     designs: dict[str, tuple[Design, str]] = {}
-    ignores: dict[str, bool] = {}
     runs: dict[str, PlannedRun] = {}
     for spec in plan.runs:
         for doctor, (arguments, temperature) in product(spec.models or plan.models, _settings(spec)):
@@ -68,8 +62,7 @@ def planned_runs(plan: Plan) -> list[PlannedRun]:
                 design = _design(spec.task, arguments)
                 designs[named] = design, design.fingerprint()
             design, fingerprint = designs[named]
-            if (described := doctor.model_dump_json()) not in ignores:
-                ignores[described] = ignores_temperature(doctor.model, doctor.config)
+            ignored = ignores_temperature(doctor.model, doctor.config)
             wanted = [temperature, doctor.config.temperature, design.temperature]
             run = PlannedRun(
                 arguments=arguments,
@@ -77,8 +70,8 @@ def planned_runs(plan: Plan) -> list[PlannedRun]:
                 fingerprint=fingerprint,
                 doctor=doctor.model_copy(update={"config": doctor.config.model_copy(update={"temperature": None})}),
                 roles={role: _role(plan, role, design, doctor) for role in design.roles},
-                temperature=design.temperature if ignores[described] else next(t for t in wanted if t is not None),
-                ignores_temperature=ignores[described],
+                temperature=design.temperature if ignored else next(t for t in wanted if t is not None),
+                ignores_temperature=ignored,
                 epochs=spec.epochs,
             )
             earlier = runs.setdefault(run.key, run)
