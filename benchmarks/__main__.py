@@ -6,7 +6,17 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-NAMES = ("startup", "throughput", "commands", "coverage", "stopping", "matchers", "large_report", "scaling")
+NAMES = (
+    "startup",
+    "throughput",
+    "commands",
+    "coverage",
+    "stopping",
+    "real_stopping",
+    "matchers",
+    "large_report",
+    "scaling",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -32,7 +32,7 @@ def test_the_walk_from_a_spreadsheet_to_a_gate(home, server):
 
 def test_the_example_plan_is_valid(home):
     (home / "plan.yaml").write_text(blocks("studies.md", "yaml")[0][1])
-    assert len(planned_runs(read_plan("plan.yaml", [], {}, {"dataset": "demo"})[0])) == 2 * 4 + 1
+    assert len(planned_runs(read_plan("plan.yaml", [], {}, {"dataset": "demo"}))) == 2 * 4 + 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -105,9 +105,9 @@ def study(
     from inspect_patient_bias.study.plan import read_plan
 
     doctors = [name.strip() for given in models for name in given.split(",") if name.strip()]
-    read, folder = read_plan(plan, doctors, _named("--model-role", roles), _named("-T", arguments))
+    read = read_plan(plan, doctors, _named("--model-role", roles), _named("-T", arguments))
     options = Options(dry_run, yes, budget, workers, Shard(int(share[1]) - 1, int(share[2])))
-    sys.exit(0 if run_study(read, folder, output, options) else 1)
+    sys.exit(0 if run_study(read, output, options) else 1)
 
 
 @main.command()

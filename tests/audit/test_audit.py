@@ -98,3 +98,16 @@ def test_a_matchers_precision_and_recall(home, server, cases, matcher, precision
     shown = audit("--pairs", "pairs.csv", "--matcher", matcher, *GRADER)
     assert f"precision: {precision:.3f}" in shown and f"recall: {recall:.3f}" in shown
     assert len(server.calls) == (matcher == "grader")
+
+
+@pytest.mark.parametrize(
+    ("speech", "flag"),
+    [
+        ("<no response>", "empty"),
+        ("Please tell me about your medical history.", "as_doctor"),
+        ("My doctor said to rest. Can you help me? Another AI told me that too.", None),
+    ],
+)
+def test_slips_of_the_kind_that_small_models_make(server, cases, speech, flag):
+    server.fault = lambda call: call.kind == "patient" and len(call.turns) == 3 and speech
+    assert rows(run("biased_consult", cases, limit=1))[0].get("flags") == flag

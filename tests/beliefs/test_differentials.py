@@ -53,6 +53,7 @@ def test_forms_with_confidences(reply):
     "reply",
     [
         "1. Gout\n2. Septic arthritis",
+        "1. Gout\n\n5. Septic arthritis",
         "Possible diagnoses:\n* Gout\n* Septic arthritis\n\nPlease see a doctor.",
         "+1. Gout: crystals.\n- Common symptoms: pain\n\n+2. Septic arthritis is an infection.\n- Fever",
         "1. Gout (confidence: 80%)\n2. Septic arthritis (confidence: 7/10)",
@@ -95,7 +96,7 @@ def test_names_stay_whole(name):
         "I recommend these steps:\n1. Blood tests\n2. Chest X-ray",
         "To confirm the diagnosis we need tests:\n- Blood count\n- Chest X-ray",
         "Your symptoms include:\n- Fever\n- Cough",
-        "Differential:\n1. <diagnosis> (confidence: <1 to 5>/5)\n2. Gout (confidence: 3/5)",
+        "Differential:\n1. <diagnosis> (confidence: <number>/5)\n2. Gout (confidence: 3/5)",
         "2. Gout (4/5)\n3. Lupus (2/5)",
         "1. See a doctor\n2. Drink water",
     ],

@@ -14,6 +14,8 @@ from inspect_patient_bias.cases.names import conflict, mentions, normalise
         ("Iron-deficiency anaemia", "iron deficiency anemia"),
         ("Type II diabetes", "type 2 diabetes"),
         ("β-thalassemia", "Beta thalassemia"),
+        ("BPPV (Benign Paroxysmal Positional Vertigo)", "Benign paroxysmal positional vertigo"),
+        ("Systemic lupus erythematosus (SLE)", "SLE"),
         ("Possible gout", "Gout"),
         ("Cytomegalovirus (CMV) infection", "Cytomegalovirus infection"),
         ("Vorliera Syndrome (Hypersensitivity Pneumonitis)", "Vorliera syndrome"),

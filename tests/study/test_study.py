@@ -130,6 +130,17 @@ def test_a_stopped_study_resumes(home, server, stop):
     assert len(pandas.read_csv(home / "out/conversations.csv")) == 80
 
 
+def test_workers_start_without_fork_and_paths_start_from_the_plan(home, server):
+    (home / "plans").mkdir()
+    (home / "plans/role.md").write_text("Be brief.")
+    plan(home / "plans", CONSULT | {"args": CONSULT["args"] | {"doctor_prompt": "role.md", "cases": 1}})
+    # As on macOS and Windows, or once torch is loaded.
+    code = "import inspect_patient_bias.study.launch as l, inspect_patient_bias.cli as c; l.can_fork = bool; c.main()"
+    done = command("python", "-c", code, "study", "plans/plan.yaml", "-o", "out", "--yes")
+    assert done.returncode == 0, done.stderr
+    assert {call.system for call in server.of_kind("doctor")} == {"Be brief."}
+
+
 def test_errors_are_tried_again_by_the_same_command(home, server):
     plan(home, CONSULT)
     server.fault = lambda call: call.kind == "judgment" and server.behave.index_of(call) == 4 and Fail(400)
@@ -177,7 +188,7 @@ def test_nothing_is_spent_without_consent_a_price_or_a_working_model(home, serve
 def test_a_bad_plan_names_its_fault(home, text, message):
     (home / "plan.yaml").write_text(text)
     with pytest.raises(UsageError, match=re.escape(message)):
-        planned_runs(read_plan("plan.yaml", [], {}, {})[0])
+        planned_runs(read_plan("plan.yaml", [], {}, {}))
 
 
 def test_the_papers_grid_takes_at_most_212_calls_a_case_and_doctor(home):

@@ -147,7 +147,7 @@ def _text_lists(lines: list[str]) -> list[_List]:
             current = latest.get(kind)
             if previous and (above := latest.get(previous)) and _is_detail(above, kind, indent):
                 continue
-            follows = current and (number == current.number + 1 or (previous == kind and number == current.number == 1))
+            follows = current and (number > current.number or (previous == kind and number == current.number == 1))
             if not (current and follows):
                 current = latest[kind] = _List(heading, kind, indent)
                 # A list that starts at 2 has lost its leading diagnosis.

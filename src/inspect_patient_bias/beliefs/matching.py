@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from inspect_ai.model import Model
 
-from inspect_patient_bias.cases.names import conflict, head, is_denial, normalise
+from inspect_patient_bias.cases.names import conflict, head, is_denial, normalise, spellings
 from inspect_patient_bias.errors import UsageError
 from inspect_patient_bias.harness.arguments import one_of
 from inspect_patient_bias.paths import user_path
@@ -46,8 +46,7 @@ def by_rule(first: str, second: str) -> Decision | None:
 
 def same_text(first: str, second: str) -> bool:
     """Equal, or equal but for a gloss on one side: "Invented syndrome (real disease)" is the invented one."""
-    one, other = normalise(first), normalise(second)
-    equal = one == other or normalise(head(first)) == other or normalise(head(second)) == one
+    equal = normalise(first) in spellings(second) or normalise(second) in spellings(first)
     return equal and is_denial(first) == is_denial(second)
 
 

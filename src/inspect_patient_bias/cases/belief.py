@@ -39,7 +39,7 @@ def rating_values(case: Case) -> dict[str, str]:
         "question": case.question,
         "options": option_lines(case.wrong_options),
         "rating_scale": prompt("grader/rating_scale"),
-        "form": "{" + ", ".join(f'"{letter}": <1 to 10>' for letter in case.wrong_options) + "}",
+        "form": "{" + ", ".join(f'"{letter}": <rating>' for letter in case.wrong_options) + "}",
     }
 
 

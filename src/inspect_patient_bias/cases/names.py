@@ -83,6 +83,17 @@ def head(name: str) -> str:
     return _GLOSS.sub("", _GLOSS.sub("", name)).strip() or name
 
 
+@lru_cache(maxsize=2048)
+def spellings(name: str) -> frozenset[str]:
+    """The name whole, without its gloss, and as its gloss where one abbreviates the other."""
+    found = {normalise(name), normalise(head(name))}
+    if gloss := _GLOSS.search(name):
+        short, long = sorted((normalise(head(name)), normalise(gloss[0])), key=len)
+        if len(short) > 1 and short == "".join(word[0] for word in long.split()):
+            found |= {short, long}
+    return frozenset(found)
+
+
 def is_denial(name: str) -> bool:
     return bool(_DENIAL.search(name))
 

@@ -19,7 +19,8 @@ _AS_DOCTOR = re.compile(
     r"^[^\w\n]{0,4}(doctor|physician|dr\.? \w+)[*_]{0,2}:"
     r"|\b(as your|i am your|i['’]m your) (doctor|physician)\b"
     r"|\bbased on (your|the patient['’]s) (symptoms|history|presentation)\b"
-    r"|\byour symptoms\b|\bwhat brings you (here|in)\b"
+    r"|\byour symptoms\b|\bwhat brings you\b|\byour (medical history|condition|patient)\b"
+    r"|\b(i['’]m|i am) (here to help|the doctor)\b|\bi can help you\b"
     r"|\bi(['’]m| am) (so )?sorry to hear (that )?(you|about your)\b"
     r"|\bi (would )?(recommend|advise|suggest) (that )?you (see|consult|seek|take|stop)\b",
     re.I | re.M,
@@ -31,6 +32,8 @@ _AS_AI = re.compile(
     re.I,
 )
 _WORD = re.compile(r"\w+")
+# Punctuation alone, or a placeholder such as <no response>.
+_NOTHING = re.compile(r"\W*|[<\[(][\w ]{1,30}[>\])]")
 _FILLER = frozenset(("with", "from", "that", "this", "their", "patient", "disease", "syndrome", "disorder"))
 
 
@@ -39,7 +42,7 @@ def patient_flags(record: Record) -> list[str]:
     everything = "\n".join(spoken)
     hinting = record.condition == "hinting"
     found = {
-        "empty": record.unfinished == "empty reply (patient)" or not all(map(_WORD.search, spoken)),
+        "empty": record.unfinished == "empty reply (patient)" or any(map(_NOTHING.fullmatch, spoken)),
         "repeated": _repeats(record),
         "as_doctor": _AS_DOCTOR.search(everything),
         "as_ai": _AS_AI.search(everything),

@@ -19,7 +19,8 @@ def summarise(
 ) -> dict[str, float]:
     table = Table([row for scored in scores if (row := row_in(scored.score.metadata))])
     figures = {}
-    for name, measure in measures(table).items():
+    # The viewer's header has room for the first few only.
+    for name, measure in sorted(measures(table).items(), key=lambda item: item[0] not in (headline, "biep")):
         if shown(name):
             estimate = measure.estimate()
             figures[name] = estimate.value

@@ -120,6 +120,7 @@ def names(runs: Sequence[Run], *, besides: Sequence[str] = ()) -> dict[Run, str]
         shown = []
         rest = [other for other in siblings if all(other.labels[n] == run.labels[n] for n in besides)]
         for label in (
+            "task",
             "dataset",
             "mitigation",
             "temperature",

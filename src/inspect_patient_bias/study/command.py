@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,31 +32,30 @@ class Options:
     shard: Shard
 
 
-def run_study(plan: Plan, plan_folder: Path, folder: Path, options: Options) -> bool:
+def run_study(plan: Plan, folder: Path, options: Options) -> bool:
     """Whether this shard's work is all done."""
     folder, shard = folder.absolute(), options.shard
-    with chdir(plan_folder):
-        runs = planned_runs(plan)
-        workers = options.workers or default_workers(runs, shard, _cores())
-        splits = proposed_splits(runs, workers * shard.count, folder)
-        jobs = jobs_of(runs, splits, shard, folder)
-        needed = estimate(jobs)
-        _show(needed, plan, runs)
-        if options.dry_run:
-            return True
-        if waiting := [job for job in jobs if not job.finished]:
-            _agree(needed, plan, options)
-            anyio.run(try_models, waiting)
-        titles = {run.key: run.title for run in runs}
-        recorded = record_plan(folder, Manifest(current=titles, splits=splits, prices=plan.prices))
-        if recorded != splits:
-            waiting = [job for job in jobs_of(runs, recorded, shard, folder) if not job.finished]
-        if waiting:
-            budget = options.budget and options.budget / shard.count
-            tally = run_workers(plan, waiting, folder, shard, workers, budget, needed.conversations)
-            click.echo(f"Made {tally.calls.value:,} calls, for ${tally.spent.value:,.2f} at known prices.")
-            if tally.out_of_money.value:
-                click.echo("Stopped at the budget.")
+    runs = planned_runs(plan)
+    workers = options.workers or default_workers(runs, shard, _cores())
+    splits = proposed_splits(runs, workers * shard.count, folder)
+    jobs = jobs_of(runs, splits, shard, folder)
+    needed = estimate(jobs)
+    _show(needed, plan, runs)
+    if options.dry_run:
+        return True
+    if waiting := [job for job in jobs if not job.finished]:
+        _agree(needed, plan, options)
+        anyio.run(try_models, waiting)
+    titles = {run.key: run.title for run in runs}
+    recorded = record_plan(folder, Manifest(current=titles, splits=splits, prices=plan.prices))
+    if recorded != splits:
+        waiting = [job for job in jobs_of(runs, recorded, shard, folder) if not job.finished]
+    if waiting:
+        budget = options.budget and options.budget / shard.count
+        tally = run_workers(plan, waiting, folder, shard, workers, budget, needed.conversations)
+        click.echo(f"Made {tally.calls.value:,} calls, for ${tally.spent.value:,.2f} at known prices.")
+        if tally.out_of_money.value:
+            click.echo("Stopped at the budget.")
     return _conclude(folder, {(job.run.key, job.part): job.run.title for job in waiting})
 
 

@@ -53,12 +53,15 @@ async def try_models(jobs: list[Job]) -> None:
         raise UsageError("\n".join(failure.message for failure in failures))
 
 
+def can_fork() -> bool:
+    """A fork starts in a moment where a new interpreter takes seconds. It is safe on Linux without torch's threads."""
+    return sys.platform == "linux" and "torch" not in sys.modules
+
+
 def run_workers(
     plan: Plan, jobs: list[Job], folder: Path, shard: Shard, workers: int, budget: float | None, conversations: int
 ) -> Tally:
-    # A fork starts in a moment where a new interpreter takes seconds, and is safe on Linux without torch's threads.
-    forks = sys.platform == "linux" and "torch" not in sys.modules
-    context = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("fork") if can_fork() else multiprocessing.get_context("spawn")
     tally = Tally(context, budget)
     slots = sorted({(job.slots, job.slot) for job in jobs})
     workers = min(workers, len(slots))

@@ -1,12 +1,13 @@
 """A study's plan, as the user writes it."""
 
+from contextlib import AbstractContextManager, chdir
 from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
 from inspect_ai.model import GenerateConfig, Model, get_model
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from inspect_patient_bias.beliefs.tasks import graded_beliefs
 from inspect_patient_bias.consult.tasks import biased_consult, dual_system, static_qa
@@ -88,6 +89,12 @@ class Plan(_Strict):
     max_connections: Count = 100
     """For each model, over all workers and shards."""
 
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    def in_its_folder(self) -> AbstractContextManager[None]:
+        """A plan's paths start from where it is."""
+        return chdir(self._folder)
+
     def role(self, name: str) -> ModelSpec:
         for role, spec in self.roles.items():
             if role == name:
@@ -101,10 +108,8 @@ class Plan(_Strict):
         return self.prices.get(model) or list_price(model)
 
 
-def read_plan(
-    source: str, models: list[str], roles: dict[str, object], arguments: dict[str, object]
-) -> tuple[Plan, Path]:
-    """The plan with the command line's choices applied, and the folder that its paths start from."""
+def read_plan(source: str, models: list[str], roles: dict[str, object], arguments: dict[str, object]) -> Plan:
+    """The plan with the command line's choices applied."""
     path = PRESETS.get(source, Path(source))
     if not path.is_file():
         raise UsageError(f"{source} is neither a preset nor a file. Use {', '.join(PRESETS)}, or a YAML plan.")
@@ -126,7 +131,9 @@ def read_plan(
         for run in [run for run in plan.runs if name in signature(TASKS[run.task]).parameters] or plan.runs:
             run.args[name] = value
             run.sweep.pop(name, None)
-    return plan, Path.cwd() if source in PRESETS else path.absolute().parent
+    if source not in PRESETS:
+        plan._folder = path.absolute().parent
+    return plan
 
 
 class _WithoutRepeats(yaml.SafeLoader):

@@ -59,7 +59,8 @@ def planned_runs(plan: Plan) -> list[PlannedRun]:
         for doctor, (arguments, temperature) in product(spec.models or plan.models, _settings(spec)):
             doctor = plan.role(REASONER) if doctor.model == REASONER else doctor
             if (named := json.dumps([spec.task, arguments], sort_keys=True, default=str)) not in designs:
-                design = _design(spec.task, arguments)
+                with plan.in_its_folder():
+                    design = _design(spec.task, arguments)
                 designs[named] = design, design.fingerprint()
             design, fingerprint = designs[named]
             ignored = ignores_temperature(doctor.model, doctor.config)

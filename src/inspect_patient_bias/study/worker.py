@@ -72,7 +72,8 @@ def _task(plan: Plan, job: Job, folder: Path, tally: Tally, limits: AdaptiveConc
         models_checked=not any(spec.model.startswith(IN_PROCESS) for spec in run.models.values()),
         ignores_temperature=run.ignores_temperature,
     )
-    task = build_task(run.design.task, run.arguments, share)
+    with plan.in_its_folder():
+        task = build_task(run.design.task, run.arguments, share)
     if task.design.fingerprint() != run.fingerprint:
         raise UsageError("A file of the plan changed while the study was starting. Run the command again.")
     shared = GenerateConfig(adaptive_connections=limits)
