@@ -46,7 +46,7 @@ class Supervisor:
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         if 0 < gc.get_threshold()[0] < _ALLOCATIONS_BETWEEN_SWEEPS:
-            gc.set_threshold(_ALLOCATIONS_BETWEEN_SWEEPS)
+            gc.set_threshold(_ALLOCATIONS_BETWEEN_SWEEPS, 4, 4)
         running.set(run := _Watched(self, task.task_id, samples, epochs))
         if run.meter and run.meter.halted():
             raise UsageError(HALTED)

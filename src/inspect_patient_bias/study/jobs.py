@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from math import ceil
 from pathlib import Path
 
 from inspect_patient_bias.cases.case import Case
@@ -13,6 +14,9 @@ from inspect_patient_bias.study.runs import PlannedRun
 # A worker takes seconds to start, which fewer conversations than this do not repay.
 CONVERSATIONS_PER_WORKER = 100
 MOST_DEFAULT_WORKERS = 8
+RUNS_AT_ONCE = 10
+# Inspect holds about 50 KB for each conversation of a task until the task ends.
+_MOST_IN_MEMORY = 7000
 IN_PROCESS = ("hf/", "vllm/", "sglang/")
 """Providers that load or launch the model themselves, in each process that uses it."""
 
@@ -57,11 +61,14 @@ class Job:
 def default_workers(runs: list[PlannedRun], shard: Shard, cores: int) -> int:
     if any(spec.model.startswith(IN_PROCESS) for run in runs for spec in run.models.values()):
         return 1
-    conversations = sum(len(run.design.cases) * len(run.design.conditions) * run.epochs for run in runs)
+    conversations = sum(run.conversations for run in runs)
     return max(1, min(cores, MOST_DEFAULT_WORKERS, conversations // shard.count // CONVERSATIONS_PER_WORKER))
 
 
-def proposed_splits(runs: list[PlannedRun], slots: int, folder: Path) -> dict[str, Split]:
+def proposed_splits(runs: list[PlannedRun], workers: int, folder: Path) -> dict[str, Split]:
+    """One slot for each worker, or several to take in turn where one would not fit in memory."""
+    open_at_once = sum(sorted(run.conversations for run in runs)[-RUNS_AT_ONCE:])
+    slots = workers * ceil(open_at_once / workers / _MOST_IN_MEMORY)
     splits = {}
     for position, run in enumerate(runs):
         # Stopping early needs one process to see all of a run.

@@ -1,6 +1,6 @@
 """Counting what a study's workers spend and finish, and holding them to the budget."""
 
-import multiprocessing
+import os
 from collections import deque
 from dataclasses import dataclass, field
 from multiprocessing.context import BaseContext
@@ -18,6 +18,7 @@ class Tally:
 
     def __init__(self, context: BaseContext, budget: float | None) -> None:
         self.budget = budget
+        self._command = os.getpid()
         self.lock = context.Lock()
         self.spent = context.RawValue("d", 0.0)
         self.reserved = context.RawValue("d", 0.0)
@@ -26,6 +27,11 @@ class Tally:
         self.finished = context.RawValue("q", 0)
         self.halted = context.RawValue("b", 0)
         self.out_of_money = context.RawValue("b", 0)
+
+    def is_halted(self) -> bool:
+        # A worker whose command was killed must not go on spending. In a Windows venv a launcher stands between.
+        orphaned = os.name == "posix" and os.getppid() != self._command
+        return bool(self.halted.value) or orphaned
 
 
 @dataclass
@@ -74,9 +80,7 @@ class RunMeter:
             self.tally.finished.value += 1
 
     def halted(self) -> bool:
-        # A worker whose command was killed must not go on spending.
-        parent = multiprocessing.parent_process()
-        return bool(self.tally.halted.value) or (parent is not None and not parent.is_alive())
+        return self.tally.is_halted()
 
     def _cost(self) -> float:
         return max(self.expected, self._spent / self._finished if self._finished else 0.0)

@@ -38,6 +38,10 @@ class PlannedRun:
         return {"doctor": self.doctor, **self.roles}
 
     @property
+    def conversations(self) -> int:
+        return len(self.design.cases) * len(self.design.conditions) * self.epochs
+
+    @property
     def title(self) -> str:
         mitigation = self.design.settings.get("mitigation")
         parts = (self.design.task, self.doctor.model, Path(self.design.dataset).name, mitigation)

@@ -19,7 +19,7 @@ from inspect_patient_bias.models.roles import accepted_temperature
 from inspect_patient_bias.models.run import StudyShare
 from inspect_patient_bias.study.estimate import conversation_cost
 from inspect_patient_bias.study.folder import log_folder
-from inspect_patient_bias.study.jobs import IN_PROCESS, Job
+from inspect_patient_bias.study.jobs import IN_PROCESS, RUNS_AT_ONCE, Job
 from inspect_patient_bias.study.meter import RunMeter, Tally
 from inspect_patient_bias.study.plan import Plan
 from inspect_patient_bias.study.runs import build_task
@@ -36,6 +36,9 @@ def work(plan: Plan, jobs: list[Job], folder: Path, tally: Tally, peers: int) ->
     limits = AdaptiveConcurrency(min=ceil(most / 10), start=ceil(most / 2), max=most)
     try:
         for slot, group in groupby(sorted(jobs, key=_slot), _slot):
+            if tally.is_halted():
+                break
+            gc.collect()
             logs = log_folder(folder, *slot)
             logs.mkdir(parents=True, exist_ok=True)
             # The same shard may still be winding down in another process.
@@ -47,6 +50,7 @@ def work(plan: Plan, jobs: list[Job], folder: Path, tally: Tally, peers: int) ->
                     # Any error leaves the log open, so the next run of the command tries that conversation again.
                     fail_on_error=True,
                     retry_attempts=0,
+                    max_tasks=RUNS_AT_ONCE,
                     display="none",
                     log_realtime=False,
                     log_model_api=False,
