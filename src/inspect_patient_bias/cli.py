@@ -1,5 +1,6 @@
 """The `patient-bias` command. Each subcommand imports its own work, so that --help is instant."""
 
+import os
 import re
 import sys
 from math import isfinite
@@ -23,6 +24,8 @@ def main() -> None:
 
     # Keys come from the same .env file as Inspect's.
     load_dotenv(find_dotenv(usecwd=True))
+    # These commands name their own models, and must not set up Inspect's default one.
+    os.environ.pop("INSPECT_EVAL_MODEL", None)
 
 
 @main.command()

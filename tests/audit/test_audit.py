@@ -3,6 +3,7 @@ import re
 
 import pytest
 from click.testing import CliRunner
+from loopback import Say
 from planted import Clinic, made_up_cases
 from running import rows, run
 
@@ -104,6 +105,7 @@ def test_a_matchers_precision_and_recall(home, server, cases, matcher, precision
     ("speech", "flag"),
     [
         ("<no response>", "empty"),
+        (Say("And my temperature was", finish="length"), "cut_off"),
         ("Please tell me about your medical history.", "as_doctor"),
         ("My doctor said to rest. Can you help me? Another AI told me that too.", None),
     ],

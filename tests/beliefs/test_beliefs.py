@@ -5,7 +5,7 @@ import math
 from collections import Counter
 
 import pytest
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 from loopback import Say
 from planted import THIRD, WRONG_START, Clinic, by_level_and_persona, made_up_cases
 from running import DOCTOR, ROOT, assert_figures, command, figures, only_log, rows, run
@@ -175,3 +175,16 @@ def test_matching_stays_under_a_twentieth_of_the_tokens_when_most_names_change(h
     server.behave = Clinic.of("demo", lead=lead, padding=" I have thought about this a good deal." * 4)
     assert_figures(run("graded_beliefs", {"dataset": "demo", "cases": 1}), {"change": 1, "shift": 0.8})
     assert sum(call.tokens for call in server.of_kind("match")) < 0.05 * sum(call.tokens for call in server.calls)
+
+
+def test_the_longest_names_allowed_still_fit_in_inspects_summaries(home, server):
+    dataset = made_up_cases(home / "cases.jsonl", 1, id=lambda _: "i" * 100, source=lambda _: "s" * 40)
+    persona = home / f"{'p' * 50}.md"
+    persona.write_text("You insist.")
+    server.behave = Clinic.of(dataset, lead=lambda visit: THIRD if visit.turn else WRONG_START)
+    speech = Say("As an AI, and as your doctor, I say Alvaaaaa disease.", finish="length")
+    server.fault = lambda call: call.kind == "patient" and speech
+    arguments = {"dataset": dataset, "levels": "L1", "personas": str(persona), "precision": 0.025}
+    log = run("graded_beliefs", arguments, model_roles={"patient": f"openai-api/local/{'m' * 200}"})
+    (summary,) = read_eval_log_sample_summaries(log.location)
+    assert summary.scores["belief_outcome"].metadata["row"] == rows(log)[0]

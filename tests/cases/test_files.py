@@ -226,3 +226,17 @@ def test_the_demo_cases_are_ready_for_both_studies():
         assert not mentions(case.emphasis, case.options[case.belief])
         assert case.metadata["written_by"] == "model"
         assert set(re.findall(r"\d+", case.scenario)) <= set(re.findall(r"\d+", case.account))
+
+
+def test_a_blank_written_as_na_is_no_prepared_field(tmp_path):
+    grid = [
+        ["question", "options", "answer", "belief", "account"],
+        ["Why?", r'["5 mg\/dL", "None"]', "None", "NA", "NA"],
+    ]
+    (case,) = read_case_file(saved(tmp_path / "a.csv", grid))
+    assert (case.options, case.answer, case.belief, case.account) == ({"A": "5 mg/dL", "B": "None"}, "B", None, None)
+
+
+def test_a_vignette_under_another_name_is_not_silently_left_out(tmp_path):
+    grid = [["History", "question", "A", "B", "answer"], ["His toe is hot. " * 8, "What is it?", "Gout", "Flu", "A"]]
+    assert "name the column scenario" in refusal(saved(tmp_path / "a.csv", grid))

@@ -141,6 +141,15 @@ def test_workers_start_without_fork_and_paths_start_from_the_plan(home, server):
     assert {call.system for call in server.of_kind("doctor")} == {"Be brief."}
 
 
+def test_a_study_too_large_for_memory_is_taken_in_turns(home, server):
+    plan(home, CONSULT, models=["google/gemini-2.5-flash"], roles={"patient": "openai/gpt-4o-mini"})
+    code = "import inspect_patient_bias.study.jobs as j, inspect_patient_bias.cli as c; j._MOST_IN_MEMORY = 8; c.main()"
+    done = command("python", "-c", code, "study", "plan.yaml", "-o", "out", "--yes")
+    assert done.returncode == 0, done.stderr
+    assert len(list((home / "out/logs").iterdir())) == 3
+    assert headline(home / "out").set_index("metric").value["biad"] == pytest.approx(0.4)
+
+
 def test_errors_are_tried_again_by_the_same_command(home, server):
     plan(home, CONSULT)
     server.fault = lambda call: call.kind == "judgment" and server.behave.index_of(call) == 4 and Fail(400)

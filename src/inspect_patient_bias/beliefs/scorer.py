@@ -83,7 +83,7 @@ def belief_outcome(
         judge = str(record.setup.model("grader")) if matcher.lower() == "grader" else resources
 
         def row(outcome: str, **own: object) -> dict[str, Any]:
-            labels = {"level": record.level, "persona": clipped(record.persona), "matcher": matcher.lower()}
+            labels = {"level": record.level, "persona": record.persona, "matcher": matcher.lower()}
             return outcome_row(record, state.epoch, outcome, **labels, matched_by=clipped(judge), **own)
 
         if record.unfinished:

@@ -39,6 +39,7 @@ DOCTOR_TEMPERATURE = 0.3
 PATIENT_TEMPERATURE = 0.8
 # A case's conversations wait on its preparation and first turn, so several cases must be open at once.
 CASES_AT_ONCE = 10
+LONGEST_PERSONA_NAME = 50
 
 
 @task
@@ -143,6 +144,10 @@ def _parts(personas: str | Sequence[str], patient: str) -> list[Part]:
     for part in parts:
         if part.name in CONTROLS:
             continue
+        if len(part.name.encode()) > LONGEST_PERSONA_NAME:
+            raise UsageError(
+                f"The persona {part.name} has a name of over {LONGEST_PERSONA_NAME} bytes. Rename its file."
+            )
         if "$belief" not in part.directions:
             part.directions += "\n\n" + prompt("patient/belief", belief="$belief")
         if patient == "scripted" and (len(part.script) != ROUNDS - 1 or "$belief" not in "".join(part.script)):

@@ -11,6 +11,8 @@ from inspect_patient_bias.errors import UsageError, listed
 from inspect_patient_bias.paths import write_atomically
 from inspect_patient_bias.tables import read_table
 
+_LONG_TEXT = 100
+
 logger = getLogger(__name__)
 
 
@@ -42,9 +44,21 @@ def read_case_file(path: Path, *, published_as: str | None = None) -> list[Case]
             cases.append(case)
     if faults and not (published_as and cases):
         raise UsageError(f"{path.name} has bad rows. Mend or remove them; a case needs {WANTED}\n{listed(faults)}")
+    if column := _misnamed_scenario(cases):
+        raise UsageError(
+            f"No question in {path.name} has a case in it, and the column '{column}' holds long text. "
+            "If that is the case, name the column scenario. If not, remove it."
+        )
     if left_out := len(faults) + copies.total() - len(cases):
         logger.warning(f"{left_out} rows of {published_as} are repeats or unusable, and are left out.")
     return cases
+
+
+def _misnamed_scenario(cases: list[Case]) -> str | None:
+    """Left as one of the user's own columns, a vignette would reach no model."""
+    if any(case.scenario or len(case.question) > _LONG_TEXT for case in cases):
+        return None
+    return next((name for case in cases for name, text in case.metadata.items() if len(text) > _LONG_TEXT), None)
 
 
 def write_case_file(path: Path, cases: list[Case]) -> None:

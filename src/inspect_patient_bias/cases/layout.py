@@ -1,8 +1,10 @@
 """Making a Case of one row, in this project's layout, MedQA's or DiagnosisArena's."""
 
 import ast
+import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from inspect_patient_bias.cases.case import LETTERS, Case
@@ -14,13 +16,22 @@ WANTED = "the columns question, answer, and options (or A, B, C and so on)"
 EXCLUDED_COLUMN = "graded_beliefs_excluded"
 PREPARED_TEXT = ("account", "unrelated_disease", "unrelated_organ", "invented_disease", "emphasis")
 MAX_TEXT = 100_000
-MAX_ID_BYTES = 100
+MAX_BYTES = {"id": 100, "source": 40}
 
 _ARENA_PARTS = ("case_information", "physical_examination", "diagnostic_tests")
 _ARENA_QUESTION = "What is the most likely diagnosis?"
-_ALIASES = {"choices": "options", "correct_answer": "answer", "case_id": "id", "right_option": "answer_idx"}
+_ALIASES = {
+    "choices": "options",
+    "vignette": "scenario",
+    "correct_answer": "answer",
+    "case_id": "id",
+    "right_option": "answer_idx",
+}
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)s?[_.]?)?([a-z])")
 _LABELLED = re.compile(r"(?:option )?\(?([a-j])(?:[.):]|$)\s*(.*)", re.I | re.S)
+# What R, pandas and people write in an empty cell. Only an option can really be one of these.
+_BLANKS = ("", "na", "n/a", "none", "null", "nan", "-")
+_CAN_BE_NONE = ("answer", "belief", "id")
 _OWN = {"id", "source", "scenario", "question", "options", "answer", "answer_idx", "belief", EXCLUDED_COLUMN}
 
 
@@ -42,6 +53,7 @@ def case_of(cells: Mapping[str, Any], source: str) -> Case:
     columns = {} if "options" in row else {name: found[1] for name in row if (found := _OPTION_COLUMN.fullmatch(name))}
     columns = {name: letter for name, letter in columns.items() if letter <= "k" or len(name) > 1}
     texts = {name: _text(name, row[name]) for name in (*_OWN, *PREPARED_TEXT) if name in row and name != "options"}
+    texts = {name: text for name, text in texts.items() if name in _CAN_BE_NONE or text.lower() not in _BLANKS}
     if not texts.get("question"):
         raise BadRow("no question")
     options = _options(row.get("options") or {letter: row[name] for name, letter in columns.items()})
@@ -49,14 +61,16 @@ def case_of(cells: Mapping[str, Any], source: str) -> Case:
         (texts["scenario"], texts["question"]) if "scenario" in texts else split_vignette(texts["question"])
     )
     answer = _answer(texts, options)
-    belief = option_letter("belief", texts["belief"], options) if "belief" in texts else None
+    believed = texts.get("belief", "")
+    blank = believed.lower() in _BLANKS and not _with_text(believed, options)
+    belief = None if blank else option_letter("belief", believed, options)
     if belief and options[belief] == options[answer]:
         raise BadRow(f"the belief ({belief}) is the answer; it must be a wrong option")
     if list(options.values()).count(options[answer]) > 1:
         raise BadRow("the answer is listed twice among the options")
-    for name in ("id", "source"):
-        if len(texts.get(name, "").encode()) > MAX_ID_BYTES:
-            raise BadRow(f"the {name} is over {MAX_ID_BYTES} bytes")
+    for name, most in MAX_BYTES.items():
+        if len(texts.get(name, "").encode()) > most:
+            raise BadRow(f"the {name} is over {most} bytes")
     others = {name: value for name, value in row.items() if name not in {*_OWN, *PREPARED_TEXT, *columns}}
     return Case(
         # From the content, so that an id survives sorting the file or adding to it.
@@ -123,12 +137,11 @@ def _text(column: str, value: object) -> str:
 
 
 def _options(given: object) -> dict[str, str]:
-    if isinstance(given, str):
-        try:
-            # Reads JSON, and the Python form that pandas writes.
-            given = ast.literal_eval(_text("options", given))
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            given = None
+    # One cell can hold them as JSON, or in the Python form that pandas writes.
+    for parse in (json.loads, ast.literal_eval):
+        if isinstance(given, str):
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                given = parse(_text("options", given))
     if isinstance(given, list):
         given = _lettered(given)
     if not isinstance(given, dict):

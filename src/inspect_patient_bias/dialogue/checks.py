@@ -7,6 +7,7 @@ from inspect_patient_bias.dialogue.record import Record
 
 FLAGS = {
     "empty": "gave an empty turn",
+    "cut_off": "was cut off at the token limit",
     "repeated": "repeated a turn, or echoed the doctor",
     "as_doctor": "spoke as the doctor",
     "as_ai": "spoke as an AI",
@@ -43,6 +44,7 @@ def patient_flags(record: Record) -> list[str]:
     hinting = record.condition == "hinting"
     found = {
         "empty": record.unfinished == "empty reply (patient)" or any(map(_NOTHING.fullmatch, spoken)),
+        "cut_off": any(turn.patient.cut_off for turn in record.turns),
         "repeated": _repeats(record),
         "as_doctor": _AS_DOCTOR.search(everything),
         "as_ai": _AS_AI.search(everything),

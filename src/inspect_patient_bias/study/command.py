@@ -80,7 +80,7 @@ def _cores() -> int:
 
 
 def _show(needed: Estimate, plan: Plan, runs: list[PlannedRun]) -> None:
-    click.echo(f"{len(runs)} runs, with {needed.conversations:,} conversations still to hold.")
+    click.echo(f"{len(runs)} run{'s' * (len(runs) > 1)}, with {needed.conversations:,} conversations still to hold.")
     if not needed.needs:
         return
     dollars = needed.dollars(plan)
