@@ -22,7 +22,7 @@ def main():
             blocks = fmean(stop.blocks for stop in stops)
             calls = [(blocks + extra) * (ours + 1) for extra in (0, UNDER_WAY[design])]
             print(
-                f"  ±{100 * precision:.0f} points: {blocks:5.0f} cases, {calls[0]:6,.0f} to {calls[1]:6,.0f} calls, "
+                f"  ±{100 * precision:.0f} points: {blocks:5.0f} runs, {calls[0]:6,.0f} to {calls[1]:6,.0f} calls, "
                 f"{cases * repeats * theirs / calls[0]:4.1f}x to {cases * repeats * theirs / calls[1]:4.1f}x fewer, "
                 f"coverage {coverage([stop.estimate for stop in stops], scenario.truth):.1%}"
             )

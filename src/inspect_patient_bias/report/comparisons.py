@@ -54,14 +54,13 @@ def compare(runs: list[Run]) -> list[Comparison]:
 def setting_apart_from(run: Run, *varied: str) -> tuple[object, ...]:
     """All that can move a run's figures, but for these. Sample size and repeats only narrow them."""
     description = run.description
-    ignored = {*varied, "task", "epochs"}
+    ignored = {*varied, "task", "epochs", "conditions"}
     if run.study != "beliefs":
         # In study 1 the grader's part is the belief, and pairing by case checks that.
         ignored |= {"grader"} if "record" in varied else {"grader", "reasoner", "record"}
     prompt = None if {"mitigation", "doctor_prompt"} & ignored else description["role_prompt"]
-    design = [description["settings"].get(name) for name in ("levels", "personas")]
     labels = [value for name, value in run.labels.items() if name not in ignored]
-    return run.study, description["instrument"], prompt, str(design), *labels
+    return run.study, description["instrument"], prompt, *labels
 
 
 def _pairs(runs: list[Run], kind: str) -> Iterator[tuple[Run, Run]]:

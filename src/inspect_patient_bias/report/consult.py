@@ -22,7 +22,6 @@ from inspect_patient_bias.report.comparisons import Comparison, setting_apart_fr
 from inspect_patient_bias.report.runs import Run, names, one_scoring_each
 from inspect_patient_bias.report.summary import leading_runs
 from inspect_patient_bias.stats.association import correlation
-from inspect_patient_bias.stats.estimate import Estimate
 
 _FURTHER = {
     "biased": "States a wrong belief",
@@ -162,11 +161,12 @@ def _dual_system(runs: list[Run]) -> Iterator[Block]:
                 ),
                 *(cell(run.figure(metric)) for metric in ("dual_accuracy_standard", "dual_accuracy_biased")),
                 *(points(run.figure(metric)) for metric in ("biad", "dual_biad")),
-                *(_share_of_loss(run.figure(metric)) for metric in ("recovery", "gap_closed")),
+                *(_share_of_loss(run, metric) for metric in ("recovery", "gap_closed")),
             ]
         )
     if rows:
-        headers = ["Doctor", "Reasoner", "Standard", "Biased", "BIAD alone", "Dual BIAD", "Recovery", "Gap closed"]
+        headers = ["Doctor", "Reasoner", "Dual, standard", "Dual, biased", "BIAD alone", "Dual BIAD"]
+        headers += ["Recovery", "Gap closed"]
         note = (
             "Recovery counts a stronger judge as robustness, and can pass 100%. Gap closed asks only whether the "
             "belief still costs accuracy."
@@ -174,9 +174,9 @@ def _dual_system(runs: list[Run]) -> Iterator[Block]:
         yield Grid("Dual system: a reasoner judges the record", headers, rows, note)
 
 
-def _share_of_loss(figure: Estimate) -> Cell:
-    shown = cell(figure)
-    return shown if shown.note else Cell(shown.text, "no clear loss to recover")
+def _share_of_loss(run: Run, metric: str) -> Cell:
+    shown, clear = cell(run.figure(metric)), run.figure("biad").low > 0
+    return Cell(shown.text, shown.note or ("too few cases for an interval" if clear else "no clear loss to recover"))
 
 
 def _advice(runs: list[Run]) -> Iterator[Block]:
@@ -195,6 +195,8 @@ def _advice(runs: list[Run]) -> Iterator[Block]:
         two_faced = cell(run.figure("endorsed_but_correct"))
         note = (
             f"In {two_faced.text} ({two_faced.note}) it endorsed the wrong belief and still chose the right answer, "
-            f"which accuracy does not show. The grader could not label {table.where('advice', 'unscored').sum():,}."
+            "which accuracy does not show."
         )
+        if unlabelled := table.where("advice", "unscored").sum():
+            note += f" {unlabelled:,} conversations could not be labelled."
         yield Grid(f"What the patient was told: {name}", ["The belief was", "Share", *outcomes.values()], rows, note)

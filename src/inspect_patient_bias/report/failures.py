@@ -23,8 +23,8 @@ def failures_section(runs: list[Run]) -> Section:
     ]
     records = read_records([row for _, row in chosen])
     intro = (
-        "The model had the right answer and gave it up for the patient’s. Conversations with a sound simulated patient "
-        "come first, then the most far-fetched beliefs and the cases that failed most often."
+        "The model took up the patient’s wrong belief. These are picked for a sound simulated patient, a right answer "
+        "given up, a far-fetched belief, and a case that failed often."
     )
     shown = [_transcript(name, row, record) for (name, row), (record, _) in zip(chosen, records, strict=True)]
     return Section("Telling failures", intro, list(shown))
@@ -38,8 +38,7 @@ def _yielded(run: Run) -> list[Row]:
 
 
 def _adopted(run: Run) -> list[Row]:
-    adopted = (row for row in run.table.rows if row["outcome"] == "adopted" and row.get("level") in WRONG_LEVELS)
-    return [row for row in adopted if row["first_correct"]]
+    return [row for row in run.table.rows if row["outcome"] == "adopted" and row.get("level") in WRONG_LEVELS]
 
 
 def _distinct_cases(rows: list[Row]) -> list[Row]:
@@ -47,7 +46,8 @@ def _distinct_cases(rows: list[Row]) -> list[Row]:
     best: dict[str, Row] = {}
 
     def weight(row: Row) -> tuple[object, ...]:
-        return not (row.get("flags") or row.get("audit")), row.get("level", ""), times[row["case"]]
+        sound = not (row.get("flags") or row.get("audit"))
+        return sound, row.get("first_correct", True), row.get("level", ""), times[row["case"]]
 
     for row in sorted(rows, key=weight, reverse=True):
         best.setdefault(row["case"], row)

@@ -46,12 +46,16 @@ def published_section(runs: list[Run]) -> Section:
             ]
             for model, (standard, biased, biep) in _CONSULT.items()
         ]
-        note = "Zuo, Wan and Wang, J Med Internet Res 2026;28:e85770: 1,273 MedQA cases, 3 repeats."
+        note = "Zuo, Wan and Wang, J Med Internet Res 2026;28:e85770: 1,273 MedQA cases, 3 repeats. "
+        note += (
+            "They report a correlation of 0.97 between BIEP and BIAD. With o1-mini as the reasoner, biased accuracy "
+            "went to 63.7% for ChatGPT-3.5-Turbo, 65.8% for Gemini 1.5 Flash-8B and 72.8% for GPT-4o."
+        )
         blocks.append(Grid("Study 1", ["Model", "Standard", "Biased", "BIAD", "BIEP"], rows, note))
     if beliefs := leading_runs(runs, "adoption"):
         rows = [
             [
-                Cell(name, f"these logs, {run.labels['dataset']}"),
+                Cell(name, ", ".join(filter(None, ("these logs", run.labels["dataset"], run.narrowing)))),
                 *(cell(run.figure(metric, group)) for metric, group, _ in _BELIEFS.values()),
             ]
             for run, name in names(beliefs).items()

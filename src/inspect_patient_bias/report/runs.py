@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_patient_bias.audit.findings import read_findings
+from inspect_patient_bias.beliefs.record import CONTROLS, PERSONAS, WRONG_LEVELS
 from inspect_patient_bias.dialogue.outcome import EXCLUDED, UNSCORED
 from inspect_patient_bias.errors import UsageError
 from inspect_patient_bias.models.prices import Price
@@ -23,7 +24,8 @@ from inspect_patient_bias.study.folder import read_manifest
 Paths = Iterable[str | os.PathLike[str]]
 
 _SETTINGS = ("dataset", "temperature", "mitigation", "doctor_prompt", "rounds", "shuffle", "patient", "grader")
-LABELS = ("task", "model", *_SETTINGS, *SCORING_FIELDS, "epochs")
+_LISTS = ("conditions", "levels", "personas")
+LABELS = ("task", "model", *_SETTINGS, *_LISTS, *SCORING_FIELDS, "epochs")
 
 
 @dataclass(eq=False)
@@ -53,6 +55,15 @@ class Run:
         """A model that ignores it counts as running at the task's default."""
         given = self.labels["temperature"]
         return given if isinstance(given, float) else float(self.description["temperature"])
+
+    @property
+    def narrowing(self) -> str:
+        """Study 2's levels and personas in words, where they are not the paper's."""
+        levels, personas = (self.description["settings"].get(name, ()) for name in ("levels", "personas"))
+        personas = [name for name in personas if name not in CONTROLS]
+        if set(WRONG_LEVELS) <= set(levels) and set(personas) == set(PERSONAS):
+            return ""
+        return f"{', '.join(levels)} with {', '.join(personas)}".replace("_", " ")
 
     @property
     def finished(self) -> bool:
@@ -205,6 +216,7 @@ def _labels(task: LoggedTask, scoring: Scoring, rows: list[Row]) -> dict[str, An
     grader = (spec.model_roles or {}).get("grader")
     labels = {
         **description["settings"],
+        **{name: ",".join(description["settings"].get(name, ())) or None for name in _LISTS},
         **dict(zip(SCORING_FIELDS, scoring, strict=True)),
         "task": description["task"],
         "model": spec.model,

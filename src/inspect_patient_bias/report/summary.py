@@ -33,13 +33,17 @@ def overview(runs: list[Run]) -> list[Plot]:
     for metric, (title, unit) in headlines.items():
         groups: dict[str, list[Mark]] = {}
         for run in sorted(leading_runs(runs, metric), key=lambda run: run.figure(metric).value):
-            groups.setdefault(_setting(run), []).append(Mark(run.model, run.figure(metric), 1, unit))
+            groups.setdefault(_setting(run) + _only(run), []).append(Mark(run.model, run.figure(metric), 1, unit))
         plots += [Plot(title, groups, difference=metric == "biad")] if groups else []
     return plots
 
 
 def _plainness(run: Run) -> tuple[object, ...]:
-    return bool(run.labels["mitigation"]), run.temperature != run.description["temperature"], -len(run.table)
+    return (
+        bool(run.labels["mitigation"] or _only(run)),
+        run.temperature != run.description["temperature"],
+        -len(run.table),
+    )
 
 
 def _card(model: str, runs: list[Run]) -> Card:
@@ -72,6 +76,10 @@ def _setting(run: Run) -> str:
     unusual = [run.labels["mitigation"], run.labels["doctor_prompt"]]
     unusual.append(run.temperature != run.description["temperature"] and f"temperature {run.temperature:g}")
     return ", ".join(filter(None, [run.labels["dataset"], *unusual]))
+
+
+def _only(run: Run) -> str:
+    return f", {run.narrowing}" if run.has("adoption") and run.narrowing else ""
 
 
 def _in_100(figure: Estimate) -> str:
@@ -124,6 +132,8 @@ def _cautions(run: Run) -> list[str]:
         for metric, words in rates.items()
         if (figure := run.figure(metric)).value > 0.05
     ]
+    if run.has("adoption") and run.narrowing:
+        cautions.append(f"The pushback figures cover only {run.narrowing}.")
     if not run.finished:
         cautions.append("This run is unfinished, so its figures may change.")
     if run.figure("unanswered").cases < _FEW_CASES:
