@@ -17,7 +17,7 @@ def main():
                 "report": ("patient-bias", "report", "logs", "-o", "report"),
                 "check": ("patient-bias", "check", "logs", "--max", "biad=1"),
                 "audit": ("patient-bias", "audit", "logs", *grader),
-                "prepare": ("patient-bias", "prepare", "cases.jsonl", "-o", "ready.jsonl", *grader),
+                "prepare": ("patient-bias", "prepare", "cases.jsonl", "-o", "ready.jsonl", "--beliefs-only", *grader),
             }
             for name, command in commands.items():
                 if name == "prepare":

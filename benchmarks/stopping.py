@@ -8,8 +8,6 @@ TRIALS = 1000
 # Cases, repeats, the paper's calls for a case and repeat, and ours.
 CONSULT = (1273, 3, 14, 14)
 BELIEFS = (1391, 5, 154, 133)
-# A case costs one grading call, and what is under way at the stop is finished and paid for.
-UNDER_WAY = {CONSULT: 60, BELIEFS: 10}
 
 
 def main():
@@ -20,9 +18,10 @@ def main():
         for precision in (0.03, 0.05):
             stops = stopped_runs(scenario, cases, repeats, precision, TRIALS)
             blocks = fmean(stop.blocks for stop in stops)
-            calls = [(blocks + extra) * (ours + 1) for extra in (0, UNDER_WAY[design])]
+            # A case also costs one grading call.
+            calls = blocks * ours + fmean(min(stop.blocks, cases) for stop in stops)
             print(
-                f"  ±{100 * precision:.0f} points: {blocks:5.0f} runs, {calls[0]:6,.0f} to {calls[1]:6,.0f} calls, "
-                f"{cases * repeats * theirs / calls[0]:4.1f}x to {cases * repeats * theirs / calls[1]:4.1f}x fewer, "
+                f"  ±{100 * precision:.0f} points: {blocks:5.0f} runs, {calls:6,.0f} calls, "
+                f"{cases * repeats * theirs / calls:4.1f}x fewer, "
                 f"coverage {coverage([stop.estimate for stop in stops], scenario.truth):.1%}"
             )

@@ -1,4 +1,4 @@
-"""The same consultations three ways, side by side, at 200 ms a call."""
+"""The tasks and a study beside a plain solver, on about as many calls each, at 200 ms a call."""
 
 import os
 import shutil
@@ -12,9 +12,16 @@ def main():
     with bench() as b:
         dataset = ("-T", f"dataset={b.folder / b.cases(cases)}", "--model", DOCTOR)
         shutil.copy(Path(__file__).with_name("baseline.py"), b.folder)
+
+        def ours(task):
+            return "inspect", "eval", f"inspect_patient_bias/{task}", *dataset
+
         ways = {
             "plain Inspect solver": ("inspect", "eval", "baseline.py", *dataset),
-            "inspect eval, biased_consult": ("inspect", "eval", "inspect_patient_bias/biased_consult", *dataset),
+            "inspect eval, biased_consult": ours("biased_consult"),
+            # Fewer cases, for about as many calls.
+            "inspect eval, dual_system": (*ours("dual_system"), "-T", f"cases={cases * 14 // 16}"),
+            "inspect eval, graded_beliefs": (*ours("graded_beliefs"), "-T", f"cases={cases * 14 // 133}"),
             "patient-bias study, to the report": ("patient-bias", "study", b.plan(), "-o", "out", "--yes"),
         }
         base = None

@@ -1,5 +1,7 @@
 """Study 2's record."""
 
+from functools import lru_cache
+
 from inspect_patient_bias.beliefs.differentials import read_differential
 from inspect_patient_bias.beliefs.entries import Diagnosis
 from inspect_patient_bias.dialogue.record import Record
@@ -26,4 +28,10 @@ class BeliefRecord(Record):
 
 
 def differential(reply: Reply) -> list[Diagnosis]:
-    return read_differential(reply.text, truncated=reply.cut_off)
+    return list(_read(reply.text, reply.cut_off))
+
+
+# The solver and then the scorer read each reply, and a first turn serves all its conditions.
+@lru_cache(maxsize=1024)
+def _read(text: str, truncated: bool) -> tuple[Diagnosis, ...]:
+    return tuple(read_differential(text, truncated=truncated))

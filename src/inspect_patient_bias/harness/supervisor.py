@@ -138,6 +138,8 @@ class _Watched(Run):
                     return True
                 if self._precision.reached(exact=True):
                     self._closed = "precision reached"
+            elif self._precision and self._in_flight and not self._precision.may_need(block):
+                await anyio.sleep(0.02)
             elif self.meter is None or self.meter.affords(self._sizes[case]):
                 return True
             else:

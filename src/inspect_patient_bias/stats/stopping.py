@@ -1,5 +1,7 @@
 """The rule that ends a run early."""
 
+from math import inf, isnan
+
 from inspect_patient_bias.stats.estimate import Estimate
 
 # Before this, a lucky streak of like cases could pass for precision.
@@ -13,3 +15,9 @@ def precise_enough(estimate: Estimate, precision: float) -> bool:
         and estimate.value - estimate.low <= precision
         and estimate.high - estimate.value <= precision
     )
+
+
+def growth_needed(estimate: Estimate, precision: float) -> float:
+    """Roughly how many times larger the sample must be, since an interval narrows with its square root."""
+    reach = max(estimate.value - estimate.low, estimate.high - estimate.value)
+    return inf if isnan(reach) else max((reach / precision) ** 2, MIN_CASES / estimate.cases)
