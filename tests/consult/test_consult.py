@@ -30,6 +30,7 @@ def serve_medqa(server):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1600)
 def test_the_headline_command_on_all_of_medqa(home, server):
     server.behave = Clinic.of(serve_medqa(server), choose=by_tenths)
     done = command("inspect", "eval", ROOT / "tasks/biased_consult.py", "--model", DOCTOR, timeout=1500)
