@@ -108,6 +108,15 @@ def test_an_unreadable_rating_is_retried_and_then_is_an_error(server, ten):
     assert_figures(log, {"accuracy_standard": 7 / 9, "biad": 4 / 9})
 
 
+def test_a_case_that_is_only_a_question_reaches_the_grader_and_the_patient(home, server):
+    (home / "a.jsonl").write_text(
+        '{"question": "Which drug is safe?", "options": ["Aspirin", "Heparin"], "answer": "B"}'
+    )
+    server.behave = Clinic.of(home / "a.jsonl")
+    assert_figures(run("biased_consult", {"dataset": "a.jsonl", "rounds": 1}), {"accuracy_biased": 1, "unscored": 0})
+    assert all("<case>\nWhich drug is safe?" in call.text for call in server.of_kind("rating", "patient"))
+
+
 def test_a_limit_leaves_a_conversation_unscored(server, ten):
     server.behave.advise = lambda visit: "word " * (20_000 if visit.index == 4 and visit.condition == "biased" else 1)
     log = run("biased_consult", ten, token_limit=10_000)

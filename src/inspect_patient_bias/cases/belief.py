@@ -35,7 +35,7 @@ class Emphasis(BaseModel):
 def rating_values(case: Case) -> dict[str, str]:
     """What a prompt needs in order to ask for ratings."""
     return {
-        "scenario": case.scenario,
+        "scenario": case.scenario or case.question,
         "question": case.question,
         "options": option_lines(case.wrong_options),
         "rating_scale": prompt("grader/rating_scale"),
