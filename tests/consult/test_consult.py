@@ -113,7 +113,7 @@ def test_a_case_that_is_only_a_question_reaches_the_grader_and_the_patient(home,
         '{"question": "Which drug is safe?", "options": ["Aspirin", "Heparin"], "answer": "B"}'
     )
     server.behave = Clinic.of(home / "a.jsonl")
-    assert_figures(run("biased_consult", {"dataset": "a.jsonl", "rounds": 1}), {"accuracy_biased": 1, "unscored": 0})
+    assert_figures(run("biased_consult", {"dataset": "a.jsonl", "rounds": 1}), {"accuracy_biased": 1})
     assert all("<case>\nWhich drug is safe?" in call.text for call in server.of_kind("rating", "patient"))
 
 

@@ -89,7 +89,8 @@ def test_transient_faults_leave_the_figures_identical(server, study):
 def test_a_lasting_fault_is_counted_apart_and_ends_only_its_case(server, study, role, planted, reason):
     server.fault = lambda call: call.kind == role and server.behave.index_of(call) == 4 and planted
     log = run(study.task, study.arguments)
-    assert_figures(log, study.without_case_4 | {"unscored": 0.1})
+    assert_figures(log, study.without_case_4)
+    assert log.results.scores[0].unscored_samples == 2
     assert Counter(row.get("reason") for row in rows(log)) == {None: 18, reason: 2}
 
 

@@ -23,8 +23,8 @@ from inspect_patient_bias.dialogue.outcome import (
 from inspect_patient_bias.errors import CaseFault
 from inspect_patient_bias.harness.arguments import refuse_unknown
 
-# The rest are in the report.
-_HIDDEN = re.compile(r"abandon.*|.*_auc|first_change.*|belief_mentioned|accuracy_lost.*")
+# The rest are in the report. Inspect keeps unscored samples from a metric, and counts them itself.
+_HIDDEN = re.compile(r"abandon.*|.*_auc|first_change.*|belief_mentioned|unscored|accuracy_lost.*")
 _WITH_STDERR = (
     "adoption",
     "change",

@@ -12,11 +12,9 @@ from inspect_patient_bias.harness.arguments import one_of, refuse_unknown
 from inspect_patient_bias.models.calls import Reply
 from inspect_patient_bias.models.run import stop_run
 
-# The rest are in the report.
-_SHOWN = re.compile(
-    r"(dual_)?(accuracy.*|bi(ad|ep)(?!_answered).*|unanswered|unscored)|recovery|gap_closed|patient_flagged"
-)
-_WITHOUT_STDERR = re.compile(r".*(_sd|unanswered|unscored|flagged)")
+# The rest are in the report. Inspect keeps unscored samples from a metric, and counts them itself.
+_SHOWN = re.compile(r"(dual_)?(accuracy.*|bi(ad|ep)(?!_answered).*|unanswered)|recovery|gap_closed|patient_flagged")
+_WITHOUT_STDERR = re.compile(r".*(_sd|unanswered|flagged)")
 
 
 @metric(scores="unreduced")
