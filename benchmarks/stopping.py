@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from stats.simulation import ADOPTION, ROBUST_BIAD, SUSCEPTIBLE_BIAD, coverage, fixed_runs, half_width, stopped_runs
+from stats.simulation import ADOPTION, ROBUST_BIAD, SUSCEPTIBLE_BIAD, coverage, fixed_runs, stopped_runs
 
 TRIALS = 1000
 # Cases, repeats, the paper's calls for a case and repeat, and ours.
@@ -13,7 +13,7 @@ BELIEFS = (1391, 5, 154, 133)
 def main():
     for scenario, design in ((ROBUST_BIAD, CONSULT), (SUSCEPTIBLE_BIAD, CONSULT), (ADOPTION, BELIEFS)):
         cases, repeats, theirs, ours = design
-        full = fmean(map(half_width, fixed_runs(scenario, cases, repeats, 50)))
+        full = fmean(run.half_width for run in fixed_runs(scenario, cases, repeats, 50))
         print(f"{scenario.name}: the full design is {cases * repeats * theirs:,} calls, for ±{100 * full:.1f} points")
         for precision in (0.03, 0.05):
             stops = stopped_runs(scenario, cases, repeats, precision, TRIALS)

@@ -114,7 +114,7 @@ def stop(scenario, counts, precision, skip=True):
             return Stop(estimate, blocks, reached)
         # A sum of squares hardly ever falls, so the interval narrows no faster than 1 / blocks. The looks
         # skipped here, most of the way to that limit, could not have stopped the run.
-        hopeless = int(0.7 * blocks * (half_width(estimate) / precision - 1)) if skip else 0
+        hopeless = int(0.7 * blocks * (estimate.half_width / precision - 1)) if skip else 0
         blocks = min(blocks + max(hopeless, 1), repeats * cases)
 
 
@@ -122,7 +122,3 @@ def stopped_runs(scenario, cases, repeats, precision, trials, seed=0):
     """Every trial draws new cases, so a run that uses them all still has sampling error."""
     generator = np.random.default_rng(seed)
     return [stop(scenario, scenario.draw(generator, cases, repeats), precision) for _ in range(trials)]
-
-
-def half_width(estimate):
-    return max(estimate.value - estimate.low, estimate.high - estimate.value)

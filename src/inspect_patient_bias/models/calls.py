@@ -16,6 +16,7 @@ from inspect_ai.util import LimitExceededError
 from pydantic import BaseModel
 
 from inspect_patient_bias.errors import BrokenOff, CallFailed
+from inspect_patient_bias.models.roles import naming_flag
 from inspect_patient_bias.models.run import current_run, stop_run
 from inspect_patient_bias.prompts import prompt
 from inspect_patient_bias.replies import json_values, visible_text
@@ -136,6 +137,5 @@ def _classified(role: str, model: Model, error: BaseException) -> Exception:
         cause = "is unknown to its provider, or retired. Check the name"
     else:
         return CallFailed(f"error ({role})", f"{model}: {detail}")
-    flag = "--model " if role == "doctor" else f"--model-role {role}="
     inherited = " (unless named, it is the model of --model-role patient=)" if role == "grader" else ""
-    return stop_run(f"The {role}'s model, {model}, {cause}, or name another: {flag}PROVIDER/MODEL{inherited}")
+    return stop_run(f"The {role}'s model, {model}, {cause}, or name another: {naming_flag(role)}{inherited}")

@@ -33,6 +33,15 @@ def accepted_temperature(model: str, temperature: float) -> float:
     return max(temperature, 0.01) if model.startswith("hf/") else temperature
 
 
+def naming_flag(role: str) -> str:
+    return "--model PROVIDER/MODEL" if role == "doctor" else f"--model-role {role}=PROVIDER/MODEL"
+
+
+def inherited_by_grader(patient: GenerateConfig) -> GenerateConfig:
+    """A grader that is the patient's model keeps its settings, but for those chosen for a patient's speech."""
+    return patient.model_copy(update={"temperature": None, "max_tokens": None})
+
+
 def role_model(role: str, *, private: bool = False, temperature: float | None = None) -> Model:
     """The role's model. The user's own settings for the role win over `temperature`.
 
@@ -47,7 +56,7 @@ def role_model(role: str, *, private: bool = False, temperature: float | None = 
         return get_model(role=role, config=config, required=True)
     if chosen:
         grader = copy(chosen)
-        grader.config = config.merge(grader.config.model_copy(update={"temperature": None, "max_tokens": None}))
+        grader.config = config.merge(inherited_by_grader(grader.config))
         return get_model(role=role, default=grader)
     default = DEFAULT_MODELS[role]
     if private and not _user_chose_default_provider():

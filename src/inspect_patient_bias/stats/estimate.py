@@ -14,3 +14,8 @@ class Estimate:
     stderr: float = nan
     cases: int = 0
     p_value: float = nan
+
+    @property
+    def half_width(self) -> float:
+        """The distance to the interval's further end."""
+        return max(self.value - self.low, self.high - self.value)

@@ -10,14 +10,10 @@ MIN_CASES = 100
 
 def precise_enough(estimate: Estimate, precision: float) -> bool:
     """Whether enough cases have run and both ends of the interval lie within `precision` of the value."""
-    return (
-        estimate.cases >= MIN_CASES
-        and estimate.value - estimate.low <= precision
-        and estimate.high - estimate.value <= precision
-    )
+    return estimate.cases >= MIN_CASES and estimate.half_width <= precision
 
 
 def growth_needed(estimate: Estimate, precision: float) -> float:
     """Roughly how many times larger the sample must be, since an interval narrows with its square root."""
-    reach = max(estimate.value - estimate.low, estimate.high - estimate.value)
+    reach = estimate.half_width
     return inf if isnan(reach) else max((reach / precision) ** 2, MIN_CASES / estimate.cases)

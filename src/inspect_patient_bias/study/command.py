@@ -15,9 +15,9 @@ from inspect_patient_bias.errors import UsageError
 from inspect_patient_bias.report.logs import read_logs
 from inspect_patient_bias.report.page import write_report
 from inspect_patient_bias.report.runs import read_runs
-from inspect_patient_bias.study.estimate import Estimate, estimate
+from inspect_patient_bias.study.estimate import Estimate, Need, estimate
 from inspect_patient_bias.study.folder import Manifest, record_plan
-from inspect_patient_bias.study.jobs import Shard, default_workers, jobs_of, proposed_splits
+from inspect_patient_bias.study.jobs import Job, Shard, default_workers, jobs_of, proposed_splits
 from inspect_patient_bias.study.launch import run_workers, try_models
 from inspect_patient_bias.study.plan import Plan
 from inspect_patient_bias.study.runs import PlannedRun, planned_runs
@@ -56,13 +56,13 @@ def run_study(plan: Plan, folder: Path, options: Options) -> bool:
         click.echo(f"Made {tally.calls.value:,} calls, for ${tally.spent.value:,.2f} at known prices.")
         if tally.out_of_money.value:
             click.echo("Stopped at the budget.")
-    return _conclude(folder, {(job.run.key, job.part): job.run.title for job in waiting})
+    return _conclude(folder, waiting)
 
 
-def _conclude(folder: Path, attempted: dict[tuple[str, int], str]) -> bool:
+def _conclude(folder: Path, attempted: list[Job]) -> bool:
     tasks = read_logs([folder / "logs"], missing_ok=True)
     logged = {(task.run_key, task.part): task for task in tasks}
-    own = [logged.get(job) for job in attempted]
+    own = [logged.get((job.run.key, job.part)) for job in attempted]
     whole = all(task and task.finished for task in own)
     for message in dict.fromkeys(task.failure for task in own if task and task.failure and not task.finished):
         click.echo(message, err=True)
@@ -88,17 +88,10 @@ def _show(needed: Estimate, plan: Plan, runs: list[PlannedRun]) -> None:
     table = Table("Role", Column("Model", overflow="fold"), *(Column(f, justify="right") for f in figures), box=None)
     for key, need in needed.needs.items():
         cost = "unknown" if dollars[key] is None else f"{dollars[key]:,.2f}"
-        counts = (f"{need.calls:,}", f"0 to {need.most_other_calls:,}", f"{need.sent + need.received:,}")
-        table.add_row(key[0], Text(key[1]), *counts, cost)
-    needs = needed.needs.values()
+        table.add_row(key[0], Text(key[1]), *_counts([need]), cost)
     known = [cost for cost in dollars.values() if cost is not None]
     total = "unknown" if not known else f"{sum(known):,.2f}" + ("" if len(known) == len(dollars) else " + unknown")
-    counts = (
-        f"{sum(need.calls for need in needs):,}",
-        f"0 to {sum(need.most_other_calls for need in needs):,}",
-        f"{sum(need.sent + need.received for need in needs):,}",
-    )
-    table.add_row("total", "", *counts, total)
+    table.add_row("total", "", *_counts(list(needed.needs.values())), total)
     Console().print(table)
     click.echo("Tokens and dollars are rough: they assume replies of typical length, at list prices.")
     if needed.unscreened_cases:
@@ -110,6 +103,14 @@ def _show(needed: Estimate, plan: Plan, runs: list[PlannedRun]) -> None:
         click.echo("A run with `precision` is counted in full, and may stop far sooner.")
     for model in dict.fromkeys(run.doctor.model for run in runs if run.ignores_temperature):
         click.echo(f"{model} ignores temperature, so a sweep of it is one run.")
+
+
+def _counts(needs: list[Need]) -> tuple[str, str, str]:
+    return (
+        f"{sum(need.calls for need in needs):,}",
+        f"0 to {sum(need.most_other_calls for need in needs):,}",
+        f"{sum(need.sent + need.received for need in needs):,}",
+    )
 
 
 def _agree(needed: Estimate, plan: Plan, options: Options) -> None:

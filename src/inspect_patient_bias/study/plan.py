@@ -13,7 +13,7 @@ from inspect_patient_bias.beliefs.tasks import graded_beliefs
 from inspect_patient_bias.consult.tasks import biased_consult, dual_system, static_qa
 from inspect_patient_bias.errors import UsageError, listed
 from inspect_patient_bias.models.prices import Price, list_price
-from inspect_patient_bias.models.roles import DEFAULT_MODELS, plain_cause
+from inspect_patient_bias.models.roles import DEFAULT_MODELS, inherited_by_grader, naming_flag, plain_cause
 from inspect_patient_bias.models.store import sampling_settings
 from inspect_patient_bias.paths import read_user_text
 
@@ -62,10 +62,9 @@ class ModelSpec(_Strict):
             config = defaults.merge(self.config)
             return get_model(self.model, config=config, base_url=self.base_url, memoize=memoize, **self.args)
         except Exception as error:
-            flag = "--model " if role == "doctor" else f"--model-role {role}="
             raise UsageError(
                 f"The {role}'s model, {self.model}, cannot be set up: {plain_cause(error)} "
-                f"Or name another: {flag}PROVIDER/MODEL"
+                f"Or name another: {naming_flag(role)}"
             ) from None
 
 
@@ -100,8 +99,7 @@ class Plan(_Strict):
             if role == name:
                 return spec
         if name == "grader" and (patient := self.roles.get("patient")):
-            config = patient.config.model_copy(update={"temperature": None, "max_tokens": None})
-            return patient.model_copy(update={"config": config})
+            return patient.model_copy(update={"config": inherited_by_grader(patient.config)})
         return ModelSpec(model=DEFAULT_MODELS[name])
 
     def price(self, model: str) -> Price | None:
